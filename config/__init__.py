@@ -1,0 +1,1 @@
+"""Default settings and deployment files."""

@@ -1,0 +1,222 @@
+"""A meter limits and measures one run: with a fresh cgroup, or by watching where there is none."""
+
+import contextlib
+import itertools
+import os
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from nsjudge.sandbox import delegation
+from nsjudge.sandbox.kernel import read_counters, read_text, write_text
+from nsjudge.sandbox.processes import ProcessView
+
+# Below this a figure cannot hide enough page cache to be worth the cost of asking.
+_SMALL_BYTES = 2 << 20
+
+
+class Usage(NamedTuple):
+    cpu_seconds: float
+    peak_bytes: int
+    out_of_memory: bool
+    # Killed for want of memory while within its own limit: the host's fault, not the program's.
+    crowded_out: bool = False
+
+
+class Meter(ABC):
+    # A process enters the meter by writing "0" to each of these.
+    join_fds: tuple[int, ...] = ()
+    check_seconds = 0.05
+
+    @abstractmethod
+    def usage(self) -> Usage:
+        """What has been used so far."""
+
+    def peak_is_exact(self) -> bool:
+        return False
+
+    def process_limit_reached(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        for fd in self.join_fds:
+            os.close(fd)
+        self.join_fds = ()
+
+
+class Meters(ABC):
+    """The source of meters for one sandbox."""
+
+    version: str | None = None
+    cgroups: tuple[str, ...] = ()
+
+    def open(self) -> None:
+        for path in self.cgroups:
+            os.mkdir(path)
+
+    @abstractmethod
+    def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter: ...
+
+
+def best_meters(name: str) -> Meters:
+    if parents := delegation.v1_parents():
+        return V1Meters({controller: f"{path}/{name}" for controller, path in parents.items()})
+    if parent := delegation.v2_parent():
+        return V2Meters(f"{parent}/{name}")
+    return WatchedMeters()
+
+
+def _remove(cgroup: str) -> None:
+    # One that is still busy goes when its sandbox closes.
+    with contextlib.suppress(OSError):
+        os.rmdir(cgroup)
+
+
+def _without_page_cache(peak_bytes: int, cgroup: str) -> int:
+    """Whoever first reads a toolchain's files is charged for them, which is not the program's use."""
+    if peak_bytes <= _SMALL_BYTES:
+        return peak_bytes
+    counters = read_counters(f"{cgroup}/memory.stat")
+    return max(peak_bytes - counters["active_file"] - counters["inactive_file"], 0)
+
+
+class V2Meters(Meters):
+    version = "v2"
+
+    def __init__(self, parent: str) -> None:
+        self.cgroups = (parent,)
+        self._numbers = itertools.count()
+
+    def open(self) -> None:
+        super().open()
+        parent = self.cgroups[0]
+        write_text(f"{parent}/cgroup.subtree_control", "+memory +pids")
+        with contextlib.suppress(FileNotFoundError):  # a kernel without swap
+            write_text(f"{parent}/memory.swap.max", 0)
+        self._has_peak = os.path.exists(f"{parent}/memory.peak")  # since Linux 5.19
+
+    def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter:
+        path = f"{self.cgroups[0]}/{next(self._numbers)}"
+        return _V2Meter(path, memory_bytes, processes, self._has_peak)
+
+
+class _V2Meter(Meter):
+    def __init__(self, path: str, memory_bytes: int, processes: int, has_peak: bool) -> None:
+        os.mkdir(path)
+        write_text(f"{path}/memory.max", memory_bytes)
+        write_text(f"{path}/pids.max", processes)
+        self.join_fds = (os.open(f"{path}/cgroup.procs", os.O_WRONLY),)
+        self._path = path
+        self._has_peak = has_peak
+        self._sampled_bytes = 0
+
+    def usage(self) -> Usage:
+        figure = int(read_text(f"{self._path}/memory.{'peak' if self._has_peak else 'current'}"))
+        peak_bytes = _without_page_cache(figure, self._path)
+        if not self._has_peak:
+            peak_bytes = self._sampled_bytes = max(peak_bytes, self._sampled_bytes)
+        events = read_counters(f"{self._path}/memory.events")
+        killed, at_own_limit = events["oom_kill"] > 0, events["oom"] > 0
+        cpu_seconds = read_counters(f"{self._path}/cpu.stat")["usage_usec"] / 1e6
+        return Usage(cpu_seconds, peak_bytes, killed and at_own_limit, killed and not at_own_limit)
+
+    def peak_is_exact(self) -> bool:
+        return self._has_peak
+
+    def process_limit_reached(self) -> bool:
+        return read_counters(f"{self._path}/pids.events")["max"] > 0
+
+    def close(self) -> None:
+        super().close()
+        _remove(self._path)
+
+
+class V1Meters(Meters):
+    """Only the memory cgroup has a history, so the other two are made once and used again."""
+
+    version = "v1"
+
+    def __init__(self, parents: dict[str, str]) -> None:
+        self.cgroups = tuple(parents.values())
+        self.parents = parents
+        self.numbers = itertools.count()
+        self.spare_numbers: list[int] = []
+
+    def open(self) -> None:
+        super().open()
+        write_text(f"{self.parents['memory']}/memory.swappiness", 0)
+        self.counts_swap = os.path.exists(f"{self.parents['memory']}/memory.memsw.limit_in_bytes")
+
+    def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter:
+        return _V1Meter(self, memory_bytes, processes)
+
+
+class _V1Meter(Meter):
+    def __init__(self, meters: V1Meters, memory_bytes: int, processes: int) -> None:
+        try:
+            self._number, is_new = meters.spare_numbers.pop(), False
+        except IndexError:
+            self._number, is_new = next(meters.numbers), True
+        self._meters = meters
+        self._memory = f"{meters.parents['memory']}/{next(meters.numbers)}"
+        self._cpu = f"{meters.parents['cpuacct']}/{self._number}"
+        self._pids = f"{meters.parents['pids']}/{self._number}"
+        paths = (self._memory, self._cpu, self._pids)
+        for path in paths if is_new else paths[:1]:
+            os.mkdir(path)
+        self._limit_bytes = memory_bytes
+        write_text(f"{self._memory}/memory.limit_in_bytes", memory_bytes)
+        if meters.counts_swap:
+            write_text(f"{self._memory}/memory.memsw.limit_in_bytes", memory_bytes)
+        write_text(f"{self._pids}/pids.max", processes)
+        write_text(f"{self._cpu}/cpuacct.usage", 0)
+        self._earlier_refusals = read_counters(f"{self._pids}/pids.events")["max"]
+        self.join_fds = tuple(os.open(f"{path}/tasks", os.O_WRONLY) for path in paths)
+
+    def usage(self) -> Usage:
+        figure = int(read_text(f"{self._memory}/memory.max_usage_in_bytes"))
+        killed = read_counters(f"{self._memory}/memory.oom_control")["oom_kill"] > 0
+        # v1 does not say whose limit caused a kill; huge pages keep the peak a little short of it.
+        at_own_limit = figure >= self._limit_bytes - (4 << 20)
+        return Usage(
+            int(read_text(f"{self._cpu}/cpuacct.usage")) / 1e9,
+            _without_page_cache(figure, self._memory),
+            killed and at_own_limit,
+            killed and not at_own_limit,
+        )
+
+    def peak_is_exact(self) -> bool:
+        return True
+
+    def process_limit_reached(self) -> bool:
+        return read_counters(f"{self._pids}/pids.events")["max"] > self._earlier_refusals
+
+    def close(self) -> None:
+        if self.join_fds:
+            super().close()
+            try:
+                os.rmdir(self._memory)
+            except OSError:
+                return  # Processes are still in it, and so in the other two.
+            self._meters.spare_numbers.append(self._number)
+
+
+class WatchedMeters(Meters):
+    """Without cgroups: RLIMIT_NPROC caps processes, and the rest is sampled from /proc."""
+
+    def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter:
+        return _WatchedMeter(memory_bytes, view)
+
+
+class _WatchedMeter(Meter):
+    check_seconds = 0.01
+
+    def __init__(self, memory_bytes: int, view: ProcessView) -> None:
+        self._limit_bytes = memory_bytes
+        self._view = view
+        self._earlier_cpu_seconds = view.cpu_seconds()
+        self._peak_bytes = 0
+
+    def usage(self) -> Usage:
+        self._peak_bytes = max(self._peak_bytes, self._view.memory_bytes())
+        cpu_seconds = self._view.cpu_seconds() - self._earlier_cpu_seconds
+        return Usage(max(cpu_seconds, 0), self._peak_bytes, self._peak_bytes > self._limit_bytes)

@@ -1,0 +1,52 @@
+"""The messages between a worker and a jail's runner. jails/runner/runner.h is the other side."""
+
+import struct
+from enum import IntEnum
+from typing import NamedTuple
+
+TEXT_BYTES = 160 * 1024 - 1
+MAX_RUNS = 4
+EVERY_RUN = 0xFFFFFFFF
+RUN_ALONE = 1
+RUN_FORK = 2
+REPLY_DONE = 1
+REPLY_ENDED = 2
+
+# operation, run, option, counts of arguments, variables and streams; then four limits
+REQUEST = struct.Struct("=6I4Q")
+REPLY = struct.Struct("=2I4i2I3Q")
+
+
+class Operation(IntEnum):
+    FILTER = 1
+    RUN = 2
+    SIGNAL = 3
+    OPEN = 4
+    REMOVE = 5
+    RESET = 6
+
+
+class OpenMode(IntEnum):
+    READ = 0
+    FOLDER = 1
+    CREATE = 2
+    CREATE_EXECUTABLE = 3
+    MAKE_FOLDER = 4
+
+
+class Reply(NamedTuple):
+    kind: int
+    run: int
+    error: int
+    exec_error: int
+    wait_status: int
+    refused_call: int
+    untouched: int
+    padding: int
+    wall_ns: int
+    cpu_ns: int
+    peak_resident_kb: int
+
+
+def request(operation: Operation, text: bytes = b"", *, run: int = 0, option: int = 0) -> bytes:
+    return REQUEST.pack(operation, run, option, 0, 0, 0, 0, 0, 0, 0) + text

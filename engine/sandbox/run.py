@@ -1,0 +1,311 @@
+"""One command in a jail: starts it, drains its output, holds it to its limits, reports facts."""
+
+import os
+import select
+import signal
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from nsjudge.errors import Cancelled, SandboxError
+from nsjudge.sandbox import protocol, seccomp
+from nsjudge.sandbox.jail import Jail
+from nsjudge.sandbox.kernel import read_text
+from nsjudge.sandbox.meters import Meter, Usage
+from nsjudge.sandbox.streams import CHUNK_BYTES, Capture, open_pipe
+
+Limit = Literal["cpu", "wall", "memory", "output"]
+_CORES = os.cpu_count() or 1
+_SHORTEST_CHECK_SECONDS = 0.002
+# Time spent waiting for a core is not charged, but a run cannot be waited for without end.
+_MOST_WALL_LIMITS = 10
+_KILL_PATIENCE_SECONDS = 60
+
+
+class Command(Struct, frozen=True):
+    arguments: Sequence[str]
+    variables: Mapping[str, str] = {}
+    # Fork the interpreter that hosts the runner, and give it `arguments`, instead of calling exec.
+    fork: bool = False
+
+
+class RunLimits(Struct, frozen=True, kw_only=True):
+    cpu_seconds: float
+    wall_seconds: float
+    memory_bytes: int
+    file_bytes: int
+    processes: int
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    """Exactly one of `exit_code` and `signal` is set."""
+
+    exit_code: int | None
+    signal: int | None
+    exceeded: Limit | None
+    refused_call: str | None
+    exec_errno: int
+    process_limit_reached: bool
+    cpu_seconds: float
+    wall_seconds: float
+    memory_bytes: int
+
+    @property
+    def is_clean(self) -> bool:
+        return self.exit_code == 0 and self.exceeded is None and self.refused_call is None
+
+
+def start(
+    jail: Jail,
+    command: Command,
+    limits: RunLimits,
+    streams: Sequence[int],
+    meter: Meter,
+    *,
+    number: int = 0,
+    alone: bool = True,
+) -> None:
+    """Asks the runner to start a run. Its report will arrive in `jail.ended[number]`."""
+    variables = [f"{name}={value}" for name, value in command.variables.items()]
+    header = protocol.REQUEST.pack(
+        protocol.Operation.RUN,
+        number,
+        protocol.RUN_ALONE * alone | protocol.RUN_FORK * command.fork,
+        len(command.arguments),
+        len(variables),
+        len(streams),
+        limits.memory_bytes,  # the stack may take all of it
+        limits.file_bytes,
+        int(limits.cpu_seconds) + 2,  # a backstop for when the worker is not watching
+        # One over where there is a cgroup, so that it refuses first and records that it did.
+        limits.processes + bool(meter.join_fds),
+    )
+    text = "\0".join([*command.arguments, *variables, ""]).encode(errors="surrogateescape")
+    jail.untouched = False
+    jail.running.add(number)
+    jail.send(header + text, [*streams, *meter.join_fds])
+
+
+class Run:
+    """A run that has its jail to itself. A stream is a descriptor to pass on, or a Capture."""
+
+    def __init__(
+        self, jail: Jail, command: Command, limits: RunLimits, streams: Sequence[int | Capture]
+    ) -> None:
+        self.jail = jail
+        self.outcome: Outcome | None = None
+        self.pipes: dict[int, Capture] = {}
+        self._limits = limits
+        self._stopped_for: Limit | None = None
+        self._stopped_at: float | None = None
+        # A fork shares its parent's pages without being charged for them.
+        self._shared_bytes = jail.starting_bytes if command.fork and jail.meters.version else 0
+        room_bytes = max(limits.memory_bytes - self._shared_bytes, 1 << 20)
+        self._meter: Meter = jail.meters.new(room_bytes, limits.processes, jail.view)
+        write_ends: dict[Capture, int] = {}
+        try:
+            for stream in streams:
+                if isinstance(stream, Capture) and stream not in write_ends:
+                    read_end, write_ends[stream] = open_pipe()
+                    self.pipes[read_end] = stream
+            fds = [write_ends[s] if isinstance(s, Capture) else s for s in streams]
+            start(jail, command, limits, fds, self._meter)
+        except BaseException:
+            self._release()
+            raise
+        finally:
+            for fd in write_ends.values():
+                os.close(fd)
+        self._started_at = time.monotonic()
+        self.check_at = self._started_at + self._next_check_seconds(0, 0)
+
+    def _next_check_seconds(self, cpu_seconds: float, wall_seconds: float) -> float:
+        cpu_left = (self._limits.cpu_seconds - cpu_seconds) / _CORES
+        wall_left = self._limits.wall_seconds - wall_seconds
+        return max(min(cpu_left, wall_left, self._meter.check_seconds), _SHORTEST_CHECK_SECONDS)
+
+    def stop(self, reason: Limit | None = None) -> None:
+        if self.outcome is None and self._stopped_at is None:
+            self._stopped_for, self._stopped_at = reason, time.monotonic()
+            self.jail.signal(signal.SIGKILL, 0)
+
+    def read(self, fd: int) -> bool:
+        """Takes one chunk from a pipe. False at its end."""
+        chunk = os.read(fd, CHUNK_BYTES)
+        capture = self.pipes[fd]
+        if chunk:
+            capture.add(chunk)
+        if capture.over_limit:
+            self.stop("output")
+        return bool(chunk)
+
+    def check(self, now: float, starved_seconds: float) -> None:
+        if self._stopped_at is not None and now > self._stopped_at + _KILL_PATIENCE_SECONDS:
+            raise SandboxError("a killed program did not end")
+        usage = self._meter.usage()
+        elapsed_seconds = now - self._started_at
+        wall_seconds = elapsed_seconds - starved_seconds
+        if usage.out_of_memory or usage.crowded_out:
+            self.stop("memory")
+        elif usage.cpu_seconds > self._limits.cpu_seconds:
+            self.stop("cpu")
+        elif wall_seconds > self._limits.wall_seconds:
+            self.stop("wall")
+        elif elapsed_seconds > _MOST_WALL_LIMITS * (self._limits.wall_seconds + 1):
+            raise SandboxError("the host is too busy to give the program its time")
+        self.check_at = now + self._next_check_seconds(usage.cpu_seconds, wall_seconds)
+
+    def finish(self, report: protocol.Reply) -> None:
+        self.jail.running.discard(0)
+        self.jail.untouched = bool(report.untouched)
+        if report.error:
+            raise SandboxError(f"the runner could not start a run: {os.strerror(report.error)}")
+        usage = self._meter.usage()
+        if usage.crowded_out:
+            raise SandboxError("the host ran out of memory before the program reached its limit")
+        killed_by = os.WTERMSIG(report.wait_status) if os.WIFSIGNALED(report.wait_status) else None
+        cpu_seconds = max(usage.cpu_seconds, report.cpu_ns / 1e9)
+        memory_bytes = usage.peak_bytes + self._shared_bytes
+        if not self._meter.peak_is_exact():
+            memory_bytes = max(memory_bytes, report.peak_resident_kb * 1024)
+        exceeded = self._exceeded(usage, cpu_seconds, memory_bytes, killed_by)
+        self.outcome = Outcome(
+            exit_code=None if killed_by else os.WEXITSTATUS(report.wait_status),
+            signal=killed_by,
+            exceeded=exceeded,
+            refused_call=_refused_call(report.refused_call, killed_by),
+            exec_errno=report.exec_error,
+            process_limit_reached=report.wait_status != 0 and self._meter.process_limit_reached(),
+            cpu_seconds=cpu_seconds,
+            wall_seconds=report.wall_ns / 1e9,
+            memory_bytes=max(
+                memory_bytes, self._limits.memory_bytes if exceeded == "memory" else 0
+            ),
+        )
+
+    def _exceeded(
+        self, usage: Usage, cpu_seconds: float, memory_bytes: int, killed_by: int | None
+    ) -> Limit | None:
+        only_watched = self.jail.meters.version is None
+        if usage.out_of_memory or (only_watched and memory_bytes > self._limits.memory_bytes):
+            return "memory"
+        if killed_by == signal.SIGXFSZ or any(pipe.over_limit for pipe in self.pipes.values()):
+            return "output"
+        if cpu_seconds > self._limits.cpu_seconds:
+            return "cpu"
+        # A program that ended by itself just before our kill was in time.
+        return "wall" if self._stopped_for == "wall" and killed_by == signal.SIGKILL else None
+
+    def _release(self) -> None:
+        for fd in self.pipes:
+            os.close(fd)
+        self.pipes = {}
+        self._meter.close()
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.jail.running:
+            self.jail.stop()
+            self.jail.wait_gone()
+        self._release()
+
+
+def _refused_call(number: int, killed_by: int | None) -> str | None:
+    if number >= 0:
+        return seccomp.call_name(number)
+    # The kernel itself kills a program that uses another system call table.
+    return "of another ABI" if killed_by == signal.SIGSYS else None
+
+
+class Watcher:
+    """Attends to runs that are under way together."""
+
+    def __init__(self, runs: Sequence[Run], cancel: threading.Event | None = None) -> None:
+        self._runs = runs
+        self._cancel = cancel
+        self._poll = select.poll()
+        self._owners = {fd: run for run in runs for fd in (run.jail.fileno(), *run.pipes)}
+        for fd in self._owners:
+            self._poll.register(fd, select.POLLIN)
+        self._starved_seconds = 0.0
+        self._sampled_at = time.monotonic()
+        self._waits_ns: dict[tuple[int, str], int] = {}
+
+    def step(self, most_seconds: float = 1) -> None:
+        """Waits for something to happen, and deals with it."""
+        active = [run for run in self._runs if run.outcome is None]
+        due = min(run.check_at for run in active)
+        for fd, _ in self._poll.poll(min(max(due - time.monotonic(), 0), most_seconds) * 1000):
+            run = self._owners[fd]
+            if fd not in run.pipes:
+                run.jail.receive()
+            elif not run.read(fd):
+                self._forget(fd)
+        for run in active:
+            if 0 in run.jail.ended:
+                self._drain(run)
+                run.finish(run.jail.ended.pop(0))
+        if (now := time.monotonic()) >= due:
+            if self._cancel is not None and self._cancel.is_set():
+                raise Cancelled("cancelled")
+            self._sample_starvation(now)
+            for run in active:
+                if run.outcome is None:
+                    run.check(now, self._starved_seconds)
+
+    def _forget(self, fd: int) -> None:
+        self._poll.unregister(fd)
+        del self._owners[fd]
+
+    def _drain(self, run: Run) -> None:
+        self._forget(run.jail.fileno())
+        for fd in run.pipes:
+            if fd in self._owners:
+                self._forget(fd)
+                # Every writer is dead, but one may have left its end in transit on a socket.
+                os.set_blocking(fd, False)
+                try:
+                    while run.read(fd):
+                        pass
+                except BlockingIOError:
+                    pass
+
+    def _sample_starvation(self, now: float) -> None:
+        """Adds up the time that the runs, or this thread that feeds them, waited for a core."""
+        waits_ns = {
+            (index, task): wait_ns
+            for index, run in enumerate(self._runs)
+            for task, wait_ns in run.jail.view.queue_wait_ns().items()
+        }
+        own = (-1, "")
+        waits_ns[own] = _own_queue_wait_ns()
+        self._waits_ns.setdefault(own, waits_ns[own])
+        grown_ns = sum(max(ns - self._waits_ns.get(task, 0), 0) for task, ns in waits_ns.items())
+        self._starved_seconds += min(grown_ns / 1e9, now - self._sampled_at)
+        self._waits_ns, self._sampled_at = waits_ns, now
+
+
+def _own_queue_wait_ns() -> int:
+    try:
+        return int(read_text("/proc/thread-self/schedstat").split()[1])
+    except OSError:
+        return 0
+
+
+def run(
+    jail: Jail,
+    command: Command,
+    limits: RunLimits,
+    streams: Sequence[int | Capture],
+    cancel: threading.Event | None = None,
+) -> Outcome:
+    with Run(jail, command, limits, streams) as started:
+        watcher = Watcher([started], cancel)
+        while started.outcome is None:
+            watcher.step()
+        return started.outcome

@@ -1,0 +1,148 @@
+"""Settings. config/defaults.yaml explains each one, and a test keeps the two in step."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from nsjudge.errors import InvalidInput
+
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+# The client's own variables share the prefix.
+_NOT_SETTINGS = {"NSJUDGE_API_KEY", "NSJUDGE_URL", "NSJUDGE_CONFIG"}
+
+
+class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    # Server
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8080
+    workers: Annotated[int, Meta(ge=0, le=1024)] | None = None
+    api_processes: Count | None = None
+    pin_workers: bool = False
+    redis_url: str | None = None
+    blob_url: str | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    drain_seconds: Seconds = 60
+
+    # Folders
+    data_dir: str | None = None
+    cache_dir: str | None = None
+    work_dir: str | None = None
+    toolchains_dir: str | None = None
+    languages_dir: str | None = None
+
+    # Sandbox
+    languages: list[str] | None = None
+    nsjail: str | None = None
+    first_jail_uid: Count = 70_000
+    jail_uid_count: Count = 10_000
+    scratch_mb: Count = 256
+    build_cache_mb: Count = 1024
+    blob_cache_mb: Count = 4096
+
+    # Access
+    allow_keyless: bool = False
+    allowed_hosts: list[str] = []
+    cors_origins: list[str] = []
+    trusted_proxies: Annotated[int, Meta(ge=0)] = 0
+    key_rate: str = "6000/minute"
+    address_rate: str = "12000/minute"
+    max_unfinished_per_key: Count = 10_000
+    max_queue_depth: Count = 100_000
+    max_waiters: Count = 1000
+    callback_hosts: list[str] = []
+    callback_secret: str | None = None
+    audit_log: str | None = None
+    audit_source: bool = False
+
+    # Largest requests
+    max_body_mb: Count = 64
+    max_blob_mb: Count = 1024
+    max_package_mb: Count = 4096
+    max_source_kb: Count = 1024
+    max_files: Count = 256
+    max_tests: Count = 5000
+    max_cpu_seconds: Seconds = 60
+    max_wall_seconds: Seconds = 300
+    max_memory_mb: Count = 4096
+    max_output_mb: Count = 1024
+    max_processes: Count = 1024
+    max_result_mb: Count = 16
+    max_batch_size: Count = 100_000
+    max_batched_per_key: Count = 200_000
+
+    # Retention
+    result_ttl_seconds: Seconds = 604_800
+    blob_grace_seconds: Seconds = 86_400
+    unserved_seconds: Seconds = 3600
+
+    @property
+    def data_path(self) -> Path:
+        return _folder(self.data_dir, "XDG_DATA_HOME", ".local/share", "server")
+
+    @property
+    def toolchains_path(self) -> Path:
+        return _folder(self.toolchains_dir, "XDG_DATA_HOME", ".local/share", "toolchains")
+
+    @property
+    def cache_path(self) -> Path:
+        return _folder(self.cache_dir, "XDG_CACHE_HOME", ".cache", "")
+
+    @property
+    def languages_path(self) -> Path:
+        return _folder(self.languages_dir, "XDG_CONFIG_HOME", ".config", "languages")
+
+    @property
+    def work_path(self) -> Path:
+        temporary = os.environ.get("TMPDIR") or "/tmp"
+        return _absolute(self.work_dir or f"{temporary}/nsjudge-{os.geteuid()}")
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _folder(chosen: str | None, variable: str, usual: str, name: str) -> Path:
+    return _absolute(chosen or f"{os.environ.get(variable) or '~/' + usual}/nsjudge/{name}")
+
+
+def load_settings(config_file: str | Path | None = None, **flags: Any) -> Settings:
+    """Reads flags, then NSJUDGE_* variables, then the YAML file. A flag of None is not given."""
+    values: dict[str, Any] = {}
+    usual = _folder(None, "XDG_CONFIG_HOME", ".config", "config.yaml")
+    path = config_file or os.environ.get("NSJUDGE_CONFIG") or (usual if usual.is_file() else None)
+    if path:
+        from nsjudge.yamlfile import read_mapping
+
+        values |= _checked(read_mapping(Path(path)), str(path))
+    for variable, text in os.environ.items():
+        if variable.startswith("NSJUDGE_") and variable not in _NOT_SETTINGS:
+            name = variable.removeprefix("NSJUDGE_").lower()
+            values |= _checked({name: _from_text(name, text)}, variable)
+    given = {name: value for name, value in flags.items() if value is not None}
+    return Settings(**(values | _checked(given, "options")))
+
+
+def _from_text(name: str, text: str) -> object:
+    if "list[" in str(Settings.__annotations__.get(name)):
+        return [item.strip() for item in text.split(",") if item.strip()]
+    return text or None
+
+
+def _checked(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
+    for name in values:
+        if name not in Settings.__struct_fields__:
+            from difflib import get_close_matches
+
+            near = get_close_matches(str(name), Settings.__struct_fields__, 1)
+            hint = f"; did you mean {near[0]}?" if near else ""
+            raise InvalidInput(f"{origin}: there is no setting {name!r}{hint}", "invalid_settings")
+    try:
+        parsed = msgspec.convert(values, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"{origin}: {error}".replace("`$.", "`"), "invalid_settings") from None
+    return {name: getattr(parsed, name) for name in values}

@@ -1,0 +1,65 @@
+/* launcher [SOURCE]... -- NSJAIL ARGUMENT...
+ * launcher --probe
+ *
+ * nsjail mounts as the jail's own user, who cannot pass through a private home folder. So when
+ * the service is root, the Nth such SOURCE is first bound at STAGE/N, in a mount namespace that
+ * only nsjail sees. --probe exits with 3 if the host allows user but not network namespaces. */
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Any folder that always exists and that no jail needs. engine/sandbox/config.py names it too. */
+#define STAGE "/sys/fs"
+
+static int fail(const char *what)
+{
+    fprintf(stderr, "launcher: %s: %m\n", what);
+    return 1;
+}
+
+static bool open_stage(void)
+{
+    return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+           mount("stage", STAGE, "tmpfs", 0, "mode=755") == 0;
+}
+
+static bool stage(const char *source, int number)
+{
+    char target[32];
+    struct stat status;
+    snprintf(target, sizeof target, STAGE "/%d", number);
+    return stat(source, &status) == 0 &&
+           (S_ISDIR(status.st_mode) ? mkdir(target, 0755) : mknod(target, S_IFREG, 0)) == 0 &&
+           mount(source, target, NULL, MS_BIND | MS_REC, NULL) == 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && strcmp(argv[1], "--probe") == 0)
+        return unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0 && unshare(CLONE_NEWUSER) == 0 ? 3 : 0;
+    umask(022);
+    int at = 1;
+    for (; at < argc && strcmp(argv[at], "--") != 0; at++) {
+        if (at == 1 && !open_stage())
+            return fail("cannot reach a private folder through a mount namespace");
+        if (!stage(argv[at], at - 1))
+            return fail(argv[at]);
+    }
+    if (at + 1 >= argc)
+        return 2;
+    /* When the host runs out of memory, a jail should go before the worker or Redis. */
+    int adjustment = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (adjustment >= 0 && write(adjustment, "900", 3) < 0)
+        close(adjustment);
+    /* Programs must start the same, whatever started the service. */
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    execv(argv[at + 1], argv + at + 1);
+    return fail(argv[at + 1]);
+}

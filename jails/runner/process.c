@@ -1,0 +1,254 @@
+/* Starting, signalling and reaping runs. A run is one command and all that it starts. */
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "runner.h"
+
+/* Written by a child before its command starts; the command itself cannot reach it. */
+struct launch {
+    uint64_t started_ns;
+    int error;
+    int exec_error;
+};
+
+struct run {
+    pid_t pid; /* 0 when the slot is free */
+    bool alone;
+    struct reply report;
+};
+
+static struct run *runs;
+static volatile struct launch *launches;
+static int child_signals;
+static char *strings[MAX_STRINGS + 2];
+/* The hosting interpreter's handlers, which its forks get back. */
+static struct sigaction host_actions[NSIG];
+
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000ull + now.tv_nsec;
+}
+
+int processes_init(void)
+{
+    runs = private_memory(MAX_RUNS * sizeof *runs);
+    launches = mmap(NULL, MAX_RUNS * sizeof *launches, PROT_READ | PROT_WRITE,
+                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    /* PID 1 without handlers cannot be signalled from inside its namespace. */
+    struct sigaction standard = {.sa_handler = SIG_DFL};
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, &standard, &host_actions[number]);
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &child, NULL);
+    child_signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (launches == MAP_FAILED || child_signals < 0)
+        die("signalfd");
+    return child_signals;
+}
+
+static bool limit(int resource, rlim_t value, bool may_raise)
+{
+    struct rlimit limits;
+    if (getrlimit(resource, &limits) < 0)
+        return false;
+    limits.rlim_cur = value < limits.rlim_max ? value : limits.rlim_max;
+    if (!may_raise)
+        limits.rlim_max = limits.rlim_cur;
+    return setrlimit(resource, &limits) == 0;
+}
+
+static bool enter_run(const struct request *request, const int *fds, size_t fd_count)
+{
+    for (size_t i = request->stream_count; i < fd_count; i++)
+        if (write(fds[i], "0", 1) != 1)
+            return false;
+    for (uint32_t i = 0; i < request->stream_count; i++)
+        if (dup2(fds[i], i) < 0)
+            return false;
+    sigset_t none;
+    sigemptyset(&none);
+    /* Contest code often raises its own stack limit; the memory limit bounds it anyway. */
+    return syscall(SYS_close_range, request->stream_count, ~0u, 0) == 0 && setpgid(0, 0) == 0 &&
+           limit(RLIMIT_STACK, request->stack_bytes, true) &&
+           limit(RLIMIT_FSIZE, request->file_bytes, false) &&
+           limit(RLIMIT_CPU, request->cpu_seconds, false) &&
+           limit(RLIMIT_NPROC, request->processes + 1 /* the runner */, false) &&
+           sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+}
+
+/* Gives a forked interpreter what exec would have given a new one. */
+static void become_ordinary(const struct request *request)
+{
+    munmap((void *)launches, MAX_RUNS * sizeof *launches);
+    for (int number = 1; number < NSIG; number++)
+        if (host_actions[number].sa_handler != SIG_DFL)
+            sigaction(number, &host_actions[number], NULL);
+    prctl(PR_SET_DUMPABLE, 1);
+#ifdef HOSTED
+    pthread_attr_t threads;
+    pthread_attr_init(&threads);
+    pthread_attr_setstacksize(&threads, request->stack_bytes);
+    pthread_setattr_default_np(&threads);
+#else
+    (void)request;
+#endif
+}
+
+/* Points `strings` at the arguments, a NULL, the variables and another NULL. */
+static bool split_text(struct request *request, size_t text_bytes)
+{
+    uint64_t count = (uint64_t)request->argument_count + request->variable_count;
+    if (count > MAX_STRINGS || request->argument_count == 0)
+        return false;
+    char *next = request->text, **slot = strings;
+    for (uint64_t i = 0; i < count; i++) {
+        if (next >= request->text + text_bytes)
+            return false;
+        *slot++ = next;
+        next += strlen(next) + 1;
+        if (i + 1 == request->argument_count)
+            *slot++ = NULL;
+    }
+    *slot = NULL;
+    return true;
+}
+
+static __attribute__((noinline)) _Noreturn void
+execute(const struct request *request, const int *fds, size_t fd_count, volatile struct launch *launch)
+{
+    if (enter_run(request, fds, fd_count)) {
+        launch->started_ns = now_ns();
+        execve(strings[0], strings, strings + request->argument_count + 1);
+        launch->exec_error = errno;
+    } else {
+        launch->error = errno;
+    }
+    _exit(127);
+}
+
+char **start_run(struct request *request, size_t text_bytes, const int *fds, size_t fd_count)
+{
+    struct reply report = {.kind = REPLY_ENDED, .run = request->run, .refused_call = -1};
+    if (request->run >= MAX_RUNS || runs[request->run].pid || request->stream_count > fd_count ||
+        request->stream_count > MAX_STREAMS || !split_text(request, text_bytes)) {
+        report.error = EINVAL;
+        send_reply(&report, -1);
+        return NULL;
+    }
+    volatile struct launch *launch = &launches[request->run];
+    *launch = (struct launch){.started_ns = now_ns()};
+    pid_t pid;
+    if (!(request->option & RUN_FORK)) {
+        if ((pid = vfork()) == 0)
+            execute(request, fds, fd_count, launch);
+    } else if ((pid = fork()) == 0) {
+        if (!enter_run(request, fds, fd_count)) {
+            launch->error = errno;
+            _exit(127);
+        }
+        launch->started_ns = now_ns();
+        become_ordinary(request);
+        return strings;
+    }
+    if (pid < 0) {
+        report.error = errno;
+        send_reply(&report, -1);
+    } else {
+        runs[request->run] = (struct run){pid, request->option & RUN_ALONE, report};
+    }
+    memset(strings, 0, (request->argument_count + request->variable_count + 2) * sizeof *strings);
+    return NULL;
+}
+
+void signal_run(uint32_t index, int signal_number)
+{
+    struct run *run = index < MAX_RUNS && runs[index].pid ? &runs[index] : NULL;
+    if (index == EVERY_RUN || (run && run->alone)) {
+        kill(-1, signal_number);
+    } else if (run) {
+        /* The command may have left its process group, or not have made it yet. */
+        if (getpgid(run->pid) != run->pid)
+            kill(run->pid, signal_number);
+        kill(-run->pid, signal_number);
+    }
+}
+
+void refuse_call(pid_t caller, int call)
+{
+    pid_t group = getpgid(caller);
+    for (uint32_t index = 0; index < MAX_RUNS; index++) {
+        struct run *run = &runs[index];
+        if (run->pid && (run->alone || run->pid == group)) {
+            if (run->report.refused_call < 0)
+                run->report.refused_call = call & 0x7fffffff;
+            signal_run(index, SIGKILL);
+        }
+    }
+    kill(caller, SIGKILL);
+}
+
+static void add_usage(struct reply *report, const struct rusage *usage)
+{
+    report->cpu_ns += (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000000ull +
+                      (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000ull;
+    if ((uint64_t)usage->ru_maxrss > report->peak_resident_kb)
+        report->peak_resident_kb = usage->ru_maxrss;
+}
+
+static void finish_run(struct run *run, int wait_status)
+{
+    struct reply *report = &run->report;
+    volatile struct launch *launch = &launches[report->run];
+    report->wall_ns = now_ns() - launch->started_ns;
+    report->wait_status = wait_status;
+    report->error = launch->error;
+    report->exec_error = launch->exec_error;
+    if (run->alone) {
+        /* Every process in the jail descends from PID 1: no children means nothing is alive. */
+        struct rusage usage;
+        for (int wait = WNOHANG;;) {
+            pid_t pid = wait4(-1, NULL, wait | __WALL, &usage);
+            if (pid > 0) {
+                add_usage(report, &usage);
+            } else if (pid == 0) {
+                kill(-1, SIGKILL);
+                wait = 0;
+            } else if (errno != EINTR) {
+                break;
+            }
+        }
+        report->untouched = scratch_untouched();
+    }
+    send_reply(report, -1);
+    *run = (struct run){0};
+}
+
+void reap_children(void)
+{
+    struct signalfd_siginfo signal;
+    if (read(child_signals, &signal, sizeof signal) < 0 && errno != EAGAIN)
+        die("signalfd");
+    int status;
+    struct rusage usage;
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+        for (struct run *run = runs; run < runs + MAX_RUNS; run++) {
+            if (run->pid == pid || run->alone)
+                add_usage(&run->report, &usage);
+            if (run->pid == pid)
+                finish_run(run, status);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+/* The runner is PID 1 of a jail. engine/sandbox/protocol.py mirrors the messages below. */
+#ifndef NSJUDGE_RUNNER_H
+#define NSJUDGE_RUNNER_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define TEXT_BYTES (160 * 1024)
+#define MAX_STRINGS 8192
+#define MAX_STREAMS 5
+#define MAX_FDS 12
+#define MAX_RUNS 4
+
+enum operation { OP_FILTER = 1, OP_RUN, OP_SIGNAL, OP_OPEN, OP_REMOVE, OP_RESET };
+enum reply_kind { REPLY_DONE = 1, REPLY_ENDED };
+enum open_mode { OPEN_READ, OPEN_FOLDER, OPEN_CREATE, OPEN_CREATE_EXECUTABLE, OPEN_MAKE_FOLDER };
+
+/* The run has the jail to itself: whatever is alive when it ends is killed. */
+#define RUN_ALONE 1
+/* Return to the hosting interpreter in the child, instead of calling exec. */
+#define RUN_FORK 2
+/* As the run of OP_SIGNAL: every process in the jail. */
+#define EVERY_RUN 0xffffffffu
+
+struct request {
+    uint32_t operation;
+    uint32_t run;
+    uint32_t option; /* RUN_ flags, a signal or an open_mode */
+    uint32_t argument_count;
+    uint32_t variable_count;
+    uint32_t stream_count; /* descriptors after these are cgroups to join */
+    uint64_t stack_bytes;
+    uint64_t file_bytes;
+    uint64_t cpu_seconds;
+    uint64_t processes;
+    char text[TEXT_BYTES]; /* a filter, a path, or the arguments and variables, each ended by NUL */
+};
+
+struct reply {
+    uint32_t kind;
+    uint32_t run;
+    int32_t error;      /* our own failure */
+    int32_t exec_error; /* the command could not be executed */
+    int32_t wait_status;
+    int32_t refused_call; /* -1 if there was none */
+    uint32_t untouched;   /* the scratch folders are as they were */
+    uint32_t padding;
+    uint64_t wall_ns;
+    uint64_t cpu_ns;
+    uint64_t peak_resident_kb;
+};
+
+/* serve.c. Returns only in the child of a RUN_FORK request, with its arguments. `starting_kb` is
+ * the size of a new hosting interpreter, which a fork's cgroup is not charged for. */
+__attribute__((visibility("default"))) char **nsjudge_serve(unsigned starting_kb);
+void send_reply(const struct reply *reply, int fd);
+void *private_memory(size_t bytes);
+_Noreturn void die(const char *what);
+
+/* process.c */
+int processes_init(void);
+char **start_run(struct request *request, size_t text_bytes, const int *fds, size_t fd_count);
+void signal_run(uint32_t run, int signal_number);
+void refuse_call(pid_t caller, int call);
+void reap_children(void);
+
+/* files.c. A negative result is an errno. */
+void files_init(void);
+int open_in_work(char *path, enum open_mode mode);
+int remove_in_work(char *path);
+bool scratch_untouched(void);
+int reset_scratch(void);
+
+#endif

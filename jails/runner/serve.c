@@ -1,0 +1,196 @@
+/* The runner's loop: takes requests from the worker, reaps children and hears refused calls. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runner.h"
+
+#define HEADER_BYTES offsetof(struct request, text)
+
+static int worker = -1;
+static struct request request;
+
+union descriptors {
+    struct cmsghdr aligned;
+    char space[CMSG_SPACE(MAX_FDS * sizeof(int))];
+};
+
+void die(const char *what)
+{
+    dprintf(STDERR_FILENO, "runner: %s: %s\n", what, strerror(errno));
+    _exit(1);
+}
+
+/* A forked interpreter reads this as zeros, so it learns nothing of earlier runs. */
+void *private_memory(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED || madvise(memory, bytes, MADV_WIPEONFORK) < 0)
+        die("mmap");
+    return memory;
+}
+
+void send_reply(const struct reply *reply, int fd)
+{
+    union descriptors control = {0};
+    struct iovec body = {(void *)reply, sizeof *reply};
+    struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
+    if (fd >= 0) {
+        message.msg_control = &control;
+        message.msg_controllen = CMSG_SPACE(sizeof fd);
+        struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+        header->cmsg_level = SOL_SOCKET;
+        header->cmsg_type = SCM_RIGHTS;
+        header->cmsg_len = CMSG_LEN(sizeof fd);
+        memcpy(CMSG_DATA(header), &fd, sizeof fd);
+    }
+    if (sendmsg(worker, &message, MSG_NOSIGNAL) < 0)
+        _exit(0);
+}
+
+static void send_done(int result, int fd)
+{
+    struct reply reply = {.kind = REPLY_DONE, .error = result < 0 ? -result : 0};
+    send_reply(&reply, fd);
+    if (fd >= 0)
+        close(fd);
+}
+
+/* Fills `request` and returns the size of its text. The jail ends when the worker has gone. */
+static size_t receive(int *fds, size_t *fd_count)
+{
+    union descriptors control;
+    struct iovec body = {&request, sizeof request - 1}; /* the text always ends in NUL */
+    struct msghdr message = {
+        .msg_iov = &body, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    ssize_t size = recvmsg(worker, &message, MSG_CMSG_CLOEXEC);
+    if (size <= 0)
+        _exit(0);
+    errno = EMSGSIZE;
+    if ((size_t)size < HEADER_BYTES || message.msg_flags & (MSG_TRUNC | MSG_CTRUNC))
+        die("request");
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    *fd_count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+    if (header)
+        memcpy(fds, CMSG_DATA(header), *fd_count * sizeof(int));
+    return size - HEADER_BYTES;
+}
+
+/* The stricter filter is loaded once, here, and every run inherits it. It binds the runner too. */
+static int load_filter(void)
+{
+    int fds[MAX_FDS];
+    size_t fd_count, bytes = receive(fds, &fd_count);
+    struct sock_fprog filter = {bytes / sizeof(struct sock_filter), (void *)request.text};
+    errno = EPROTO;
+    if (request.operation != OP_FILTER)
+        die("first request");
+    int listener =
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter);
+    if (listener < 0)
+        die("seccomp with a listener");
+    explicit_bzero(&request, HEADER_BYTES + bytes);
+    return listener;
+}
+
+static __attribute__((noinline)) char **handle_request(void)
+{
+    int fds[MAX_FDS];
+    size_t fd_count, text_bytes = receive(fds, &fd_count);
+    switch (request.operation) {
+    case OP_RUN: {
+        char **arguments = start_run(&request, text_bytes, fds, fd_count);
+        if (arguments)
+            return arguments;
+        break;
+    }
+    case OP_SIGNAL:
+        signal_run(request.run, request.option);
+        break;
+    case OP_OPEN: {
+        int fd = open_in_work(request.text, request.option);
+        send_done(fd, fd);
+        break;
+    }
+    case OP_REMOVE:
+        send_done(remove_in_work(request.text), -1);
+        break;
+    case OP_RESET:
+        send_done(reset_scratch(), -1);
+        break;
+    default:
+        send_done(-ENOSYS, -1);
+    }
+    for (size_t i = 0; i < fd_count; i++)
+        close(fds[i]);
+    explicit_bzero(&request, HEADER_BYTES + text_bytes);
+    return NULL;
+}
+
+static __attribute__((noinline)) void handle_refused_call(int listener)
+{
+    struct seccomp_notif notice = {0};
+    /* It fails if the caller has been killed meanwhile; the call was never made then. */
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0)
+        refuse_call(notice.pid, notice.data.nr);
+}
+
+/* What the handlers left on the stack would otherwise reach the next forked interpreter. */
+static __attribute__((noinline)) void scrub_stack(void)
+{
+    char used[8192];
+    explicit_bzero(used, sizeof used);
+}
+
+/* Keeps the low descriptors taken, so that a received one never sits where a stream must go. */
+static void take_over_descriptors(void)
+{
+    worker = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, MAX_STREAMS);
+    int null = open("/dev/null", O_RDWR);
+    if (worker < 0 || null < 0)
+        die("descriptors");
+    for (int fd = 0; fd < MAX_STREAMS; fd++)
+        if (fd != STDERR_FILENO && dup2(null, fd) < 0)
+            die("dup2");
+}
+
+char **nsjudge_serve(unsigned starting_kb)
+{
+    /* Programs have our uid; this keeps them out of our memory and descriptors. */
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        die("prctl");
+    take_over_descriptors();
+    files_init();
+    int children = processes_init();
+    int listener = load_filter();
+    int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (proc < 0)
+        die("/proc");
+    send_reply(&(struct reply){.kind = REPLY_DONE, .peak_resident_kb = starting_kb}, proc);
+    close(proc);
+
+    struct pollfd sources[] = {{listener, POLLIN, 0}, {children, POLLIN, 0}, {worker, POLLIN, 0}};
+    for (;;) {
+        if (poll(sources, 3, -1) < 0 && errno != EINTR)
+            die("poll");
+        if (sources[0].revents)
+            handle_refused_call(listener);
+        if (sources[1].revents)
+            reap_children();
+        char **arguments = sources[2].revents ? handle_request() : NULL;
+        if (arguments)
+            return arguments;
+        scrub_stack();
+    }
+}
