@@ -1,0 +1,80 @@
+"""nsjudge runs untrusted code in nsjail and gives true verdicts.
+
+>>> import nsjudge
+>>> test = nsjudge.Test(stdin="1 2", expected="3")
+>>> source = "print(sum(map(int, input().split())))"
+>>> nsjudge.judge(language="python", source=source, tests=[test]).verdict
+'accepted'
+
+`Client` does the same on a server. The names in `__all__` are the library's public surface.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from nsjudge.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from nsjudge.client import Client
+    from nsjudge.errors import InvalidInput, NsjudgeError, Unavailable
+    from nsjudge.local import judge
+    from nsjudge.records import (
+        Batch,
+        Blob,
+        Checker,
+        CompileResult,
+        Group,
+        GroupResult,
+        LanguageInfo,
+        Limits,
+        Problem,
+        ProblemInfo,
+        Result,
+        Submission,
+        Test,
+        TestResult,
+        Verdict,
+    )
+
+__all__ = [
+    "Batch",
+    "Blob",
+    "Checker",
+    "Client",
+    "CompileResult",
+    "Group",
+    "GroupResult",
+    "InvalidInput",
+    "LanguageInfo",
+    "Limits",
+    "NsjudgeError",
+    "Problem",
+    "ProblemInfo",
+    "Result",
+    "Submission",
+    "Test",
+    "TestResult",
+    "Unavailable",
+    "Verdict",
+    "__version__",
+    "judge",
+]
+
+# Loaded on first use, so that a command pays only for what it needs. The rest are records.
+_HOMES = {
+    "Client": "client",
+    "InvalidInput": "errors",
+    "NsjudgeError": "errors",
+    "Unavailable": "errors",
+    "judge": "local",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'nsjudge' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"nsjudge.{_HOMES.get(name, 'records')}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,59 @@
+"""Cuts a stream into blocks of whole tokens or whole lines, in bounded memory."""
+
+import codecs
+import hashlib
+from collections.abc import Iterable, Iterator
+
+from nsjudge.records.data import CHUNK_BYTES
+
+SPACE = b" \t\n\r\v\f"
+_SHOWN_BYTES = 100
+
+
+class _Unit:
+    """A token or line that spans chunks. One longer than a chunk stands in as its hash."""
+
+    def __init__(self) -> None:
+        self._head = b""
+        self._size_bytes = 0
+        self._digest: hashlib._Hash | None = None
+        # Size and hash up to the last byte that is not white space.
+        self._stripped_bytes = 0
+        self._stripped_digest = ""
+
+    def add(self, part: bytes) -> None:
+        solid = part.rstrip(SPACE)
+        if self._digest is None and self._size_bytes + len(part) > CHUNK_BYTES:
+            self._digest = hashlib.sha256(self._head)
+        if self._digest is not None:
+            self._digest.update(solid)
+            if solid:
+                self._stripped_digest = self._digest.hexdigest()
+            self._digest.update(part[len(solid) :])
+        if solid:
+            self._stripped_bytes = self._size_bytes + len(solid)
+        self._head += part[: CHUNK_BYTES - len(self._head)]
+        self._size_bytes += len(part)
+
+    def text(self) -> bytes:
+        if self._stripped_bytes <= CHUNK_BYTES:
+            return self._head[: self._stripped_bytes]
+        return self._head[:_SHOWN_BYTES] + b"#" + self._stripped_digest.encode()
+
+
+def blocks(chunks: Iterable[bytes], separators: bytes) -> Iterator[bytes]:
+    """Each block but the last ends with a separator. A leading byte-order mark is dropped."""
+    unit = _Unit()
+    marks = [bytes([separator]) for separator in separators]
+    for number, chunk in enumerate(chunks):
+        if number == 0:
+            chunk = chunk.removeprefix(codecs.BOM_UTF8)
+        last = max(map(chunk.rfind, marks))
+        if last >= 0:
+            first = min(at for at in map(chunk.find, marks) if at >= 0)
+            unit.add(chunk[:first])
+            yield unit.text() + chunk[first : last + 1]
+            unit = _Unit()
+        if last + 1 < len(chunk):
+            unit.add(chunk[last + 1 :])
+    yield unit.text()

@@ -1,0 +1,30 @@
+"""What was found out about one test."""
+
+from msgspec import Struct
+
+from nsjudge.records import Difference, Verdict
+
+_SHOWN_CHARACTERS = 80
+
+
+class Finding(Struct, frozen=True):
+    verdict: Verdict
+    message: str | None = None
+    # Where a checker gives a score; otherwise the verdict means all of the points or none.
+    score: float | None = None
+    judge_message: str | None = None
+    difference: Difference | None = None
+
+
+ACCEPTED = Finding(Verdict.ACCEPTED)
+COMPLETED = Finding(Verdict.COMPLETED)
+
+
+def shorten(text: str, characters: int = _SHOWN_CHARACTERS) -> str:
+    return text if len(text) <= characters else text[:characters] + "…"
+
+
+def quote(content: bytes) -> str:
+    """Shows control characters, and bytes that are not UTF-8, as escapes."""
+    text = shorten(content[: 4 * _SHOWN_CHARACTERS + 4].decode(errors="backslashreplace"))
+    return '"' + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) + '"'

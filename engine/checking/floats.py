@@ -1,0 +1,51 @@
+"""Numbers that are right within a tolerance."""
+
+import math
+import operator
+import re
+from itertools import repeat
+
+from nsjudge.records import Checker
+
+DEFAULT_TOLERANCE = 1e-6
+# Python's float() also takes inf, nan and 1_000, which here are only words.
+_NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+_INTEGER = re.compile(rb"[+-]?\d+")
+_NUMBER_BYTES = b"0123456789+-.eE"
+
+
+class Tolerance:
+    def __init__(self, checker: Checker) -> None:
+        given = checker.absolute is not None or checker.relative is not None
+        self.absolute = (checker.absolute or 0.0) if given else DEFAULT_TOLERANCE
+        self.relative = (checker.relative or 0.0) if given else DEFAULT_TOLERANCE
+        self.exact_integers = checker.exact_integers
+
+    def allows(self, got: float, expected: float) -> bool:
+        # Written so that a NaN or an infinity on either side fails.
+        bound = max(self.absolute, self.relative * abs(expected))
+        return math.isfinite(expected) and abs(got - expected) <= bound
+
+    def allows_token(self, got: bytes, expected: bytes) -> bool:
+        if not (_NUMBER.fullmatch(got) and _NUMBER.fullmatch(expected)):
+            return False
+        if self.exact_integers and _INTEGER.fullmatch(expected):
+            return False
+        return self.allows(float(got), float(expected))
+
+    def surely_allows_all(self, got: list[bytes], expected: list[bytes]) -> bool:
+        """The usual case in bulk. False only means that each token must be looked at."""
+        if self.exact_integers or b"".join(got + expected).translate(None, _NUMBER_BYTES):
+            return False
+        try:
+            answers = list(map(float, expected))
+            errors = list(map(abs, map(operator.sub, map(float, got), answers)))
+        except ValueError:
+            return False
+        if not math.isfinite(sum(errors)):
+            return False
+        if max(errors) <= self.absolute:
+            return True
+        relative = map(operator.mul, map(abs, answers), repeat(self.relative))
+        within = map(operator.le, errors, relative)
+        return all(map(operator.or_, within, map(operator.le, errors, repeat(self.absolute))))

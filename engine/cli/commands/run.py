@@ -1,0 +1,191 @@
+"""nsjudge run"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from nsjudge.cli import FAILED, OUR_FAILURE, options
+from nsjudge.cli.local import open_judge
+from nsjudge.cli.output import coloured, note, print_json, print_table, printable, progress
+from nsjudge.errors import InvalidInput
+from nsjudge.records import (
+    Checker,
+    Limits,
+    Problem,
+    Result,
+    Submission,
+    Test,
+    TestResult,
+    Verdict,
+    rules,
+)
+from nsjudge.records.plan import encoding_warnings
+from nsjudge.settings import Settings, load_settings
+from nsjudge.toolchains import Catalog
+
+_POSITIVE = click.FloatRange(0.001, 1e9)
+_STDERR_LINES = 15
+
+
+@click.command()
+@click.argument("source", type=options.existing_path)
+@click.argument("tests", type=options.existing_path, required=False)
+@click.option("-l", "--language", help="By default it is told from the file's name.")
+@click.option("--environment", help="A named set of libraries.")
+@click.option("--entry", metavar="NAME", help="The file that starts, if SOURCE is a folder.")
+@click.option("--cpu-seconds", type=_POSITIVE, help="For each test.  [default: 2]")
+@click.option("--wall-seconds", type=_POSITIVE, help="[default: twice the CPU time plus one]")
+@click.option("--memory-mb", type=click.IntRange(1), help="[default: 256]")
+@click.option("--output-mb", type=_POSITIVE, help="[default: 64]")
+@click.option("--processes", type=click.IntRange(1), help="[default: 64]")
+@click.option("--checker", type=click.Choice(["tokens", "lines", "exact", "float"]))
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0),
+    help="Compare numbers within this, absolute or relative.",
+)
+@click.option("-x", "--stop-on-failure", is_flag=True, help="Skip the tests after a failure.")
+@options.url
+@options.config
+@options.as_json
+def run(
+    source: Path,
+    tests: Path | None,
+    language: str | None,
+    environment: str | None,
+    entry: str | None,
+    checker: Any,
+    tolerance: float | None,
+    stop_on_failure: bool,
+    url: str | None,
+    config: Path | None,
+    as_json: bool,
+    **limits: Any,
+) -> int:
+    """Judges SOURCE, a file or a folder, against TESTS.
+
+    TESTS is a folder of NAME.in files with their NAME.ans or NAME.out, or one .in file. Without
+    it the program runs once, on empty input.
+    """
+    settings = load_settings(config)
+    submission = read_submission(source, language, entry, Catalog(settings))
+    submission = replace(submission, environment=environment, stop_on_failure=stop_on_failure)
+    problem = Problem(tests=[Test()])
+    if tests is not None:
+        from nsjudge.problems import read_folder
+
+        problem = read_folder(tests)
+    given = {name: value for name, value in limits.items() if value is not None}
+    problem = replace(problem, limits=replace(problem.limits or Limits(), **given))
+    if checker or tolerance is not None:
+        problem = replace(
+            problem,
+            checker=Checker(type=checker or "float", absolute=tolerance, relative=tolerance),
+        )
+    for warning in encoding_warnings(problem.tests):
+        note(f"warning: {warning}")
+    result = _on_server(url, submission, problem) if url else _here(settings, submission, problem)
+    if as_json:
+        print_json(result)
+    else:
+        print_result(result)
+    if result.verdict == Verdict.JUDGE_ERROR:
+        return OUR_FAILURE
+    return 0 if result.verdict and result.verdict.is_pass else FAILED
+
+
+def read_submission(
+    path: Path, language: str | None, entry: str | None, catalog: Catalog
+) -> Submission:
+    files = sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else []
+    named = {str(p.relative_to(path)): p for p in files if "/." not in f"/{p.relative_to(path)}"}
+    names = [entry] if entry else list(named) if path.is_dir() else [path.name]
+    guesses = {guess for name in names if (guess := catalog.for_file(name))}
+    guesses = guesses - {"text"} or guesses
+    if language is None and len(guesses) != 1:
+        raise InvalidInput(
+            f"{path}: cannot tell its language; name it with --language", "unknown_language"
+        )
+    language = language or guesses.pop()
+    if path.is_dir():
+        return Submission(language=language, files={**named}, entry=entry)
+    # It may be a pipe, which can be read only once.
+    return Submission(
+        language=language, source=path if path.is_file() else path.read_bytes(), entry=entry
+    )
+
+
+def _here(settings: Settings, submission: Submission, problem: Problem) -> Result:
+    rules.check_submission(submission, settings, has_problem=True)
+    rules.check_problem(problem, settings)
+    with open_judge(settings) as judge, progress("Judging", len(problem.tests)) as advance:
+        result = judge.judge(
+            submission, problem, on_event=lambda e: advance(isinstance(e, TestResult))
+        )
+    return result.shown(include_hidden=True)
+
+
+def _on_server(url: str, submission: Submission, problem: Problem) -> Result:
+    from nsjudge.client import Client
+    from nsjudge.records.requests import Rules
+
+    fields = {name: getattr(problem, name) for name in Rules.__struct_fields__}
+    fields["tests"] = [replace(test, hidden=False) for test in problem.tests]
+    fields["stop_on_failure"] |= submission.stop_on_failure
+    with Client(url) as client, progress("Judging", len(problem.tests)) as advance:
+        submitted = client.submit(replace(submission, **fields))
+        for event in client.events(submitted):
+            advance(isinstance(event, TestResult))
+        return client.get(submitted)
+
+
+def print_result(result: Result) -> None:
+    if result.compile and result.compile.output:
+        note(result.compile.output.rstrip())
+    only_ran = len(result.tests) == 1 and not result.max_score
+    if only_ran:
+        click.echo(printable(result.tests[0].stdout or ""), nl=False)
+    elif result.tests:
+        rows = [_row(test) for test in result.tests]
+        print_table(["Test", "Verdict", "CPU", "Memory", ""], rows, right=[2, 3], verdicts=[1])
+    if result.groups:
+        click.echo()
+        groups = [[g.name, g.verdict, f"{g.score or 0:g} / {g.max_score:g}"] for g in result.groups]
+        print_table(["Group", "Verdict", "Score"], groups, right=[2], verdicts=[1])
+    shown = (
+        result.tests[0]
+        if only_ran
+        else next((t for t in result.tests if t.name == result.failed_test), None)
+    )
+    if shown:
+        _print_details(shown)
+    parts = [coloured(result.verdict or result.status)]
+    if result.max_score and result.score is not None:
+        parts.append(f"{result.score:g} / {result.max_score:g}")
+    if result.cpu_seconds is not None:
+        parts.append(f"{result.cpu_seconds:.3f} s, {result.memory_mb:.1f} MB")
+    if result.message and (only_ran or not result.tests):
+        parts.append(printable(shown.message or "" if shown else result.message))
+    click.echo("\n" * (not only_ran) + "  ".join(parts), err=only_ran)
+
+
+def _row(test: TestResult) -> list[str]:
+    ran = test.cpu_seconds is not None
+    usage = [f"{test.cpu_seconds:.3f} s", f"{test.memory_mb:.1f} MB"] if ran else ["", ""]
+    return [test.name, test.verdict, *usage, (test.message or "")[:100]]
+
+
+def _print_details(test: TestResult) -> None:
+    if test.difference is not UNSET:
+        click.echo(f"\nFirst difference: test {printable(test.name)}, line {test.difference.line}")
+        for label, text in (("expected", test.difference.expected), ("got", test.difference.got)):
+            click.echo(f"  {label:<8}  {'(the output ends)' if text is None else printable(text)}")
+    for label, said in (
+        ("stderr", test.stderr),
+        ("the checker's notes", test.judge_message or None),
+    ):
+        if said:
+            note(f"\nTest {test.name}, {label}:\n" + "\n".join(said.splitlines()[-_STDERR_LINES:]))

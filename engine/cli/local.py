@@ -1,0 +1,11 @@
+"""The judge on this machine, as commands use it."""
+
+from nsjudge.cli.output import note
+from nsjudge.judging import Judge
+from nsjudge.settings import Settings
+
+
+def open_judge(settings: Settings) -> Judge:
+    judge = Judge(settings)
+    judge.toolbox.on_prepare = lambda choice: note(f"Preparing {choice}, once for this toolchain")
+    return judge

@@ -1,0 +1,321 @@
+"""The routes of the HTTP API, as methods."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from nsjudge import errors
+from nsjudge.client.transport import Body, Transport, lines, server_events
+from nsjudge.records import (
+    Batch,
+    Blob,
+    CompileResult,
+    Content,
+    Data,
+    LanguageInfo,
+    Problem,
+    ProblemInfo,
+    Result,
+    Submission,
+    TestResult,
+    data,
+    schemas,
+    wire,
+)
+
+T = TypeVar("T")
+DEFAULT_URL = "http://127.0.0.1:8080"
+# Data above this is uploaded once and then named by its hash. Past the total, all of it is.
+_BLOB_BYTES = 256 * 1024
+_INLINE_TOTAL_BYTES = 16 << 20
+_SMALL_BYTES = 1024
+_WAIT_SECONDS = 60
+_EVENTS: dict[bytes, type[CompileResult | TestResult | Result]] = {
+    b"compile": CompileResult,
+    b"test": TestResult,
+    b"result": Result,
+}
+
+
+def _decode(content: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(content, type=kind)
+    except msgspec.DecodeError as error:
+        raise errors.NsjudgeError(
+            f"the server's reply is not nsjudge's: {error}", "bad_reply"
+        ) from None
+
+
+def _id(item: str | Result | Batch) -> str:
+    return quote(item if isinstance(item, str) else item.id or "", safe="")
+
+
+def _include(**wanted: bool) -> str | None:
+    return ",".join(name for name, is_wanted in wanted.items() if is_wanted) or None
+
+
+class Client:
+    """Safe to share between threads.
+
+    `url` and `api_key` default to NSJUDGE_URL and NSJUDGE_API_KEY. A request that meets a busy or
+    restarting server is repeated, harmlessly, for up to `retry_seconds`.
+    """
+
+    def __init__(
+        self, url: str | None = None, api_key: str | None = None, *, retry_seconds: float = 60
+    ) -> None:
+        url = url or os.environ.get("NSJUDGE_URL") or DEFAULT_URL
+        self._http = Transport(url, api_key or os.environ.get("NSJUDGE_API_KEY"), retry_seconds)
+
+    def _ask(self, kind: type[T], method: str, path: str, **options: Any) -> T:
+        return _decode(self._http.request(method, f"/v1/{path}", **options).content, kind)
+
+    def _create(self, kind: type[T], path: str, body: bytes, key: str | None, **query: Any) -> T:
+        headers = {"Idempotency-Key": key or str(uuid.uuid4())}
+        return self._ask(kind, "POST", path, body=body, query=query, headers=headers)
+
+    # Submissions
+
+    def judge(
+        self,
+        submission: Submission | dict[str, Any] | None = None,
+        *,
+        include_hidden: bool = False,
+        **fields: Any,
+    ) -> Result:
+        """Submits, and waits for the result."""
+        body = self._encode(schemas.submission_from(submission, fields), {})
+        include = _include(hidden=include_hidden)
+        result = self._create(
+            Result, "submissions", body, None, wait=_WAIT_SECONDS, include=include
+        )
+        return result if result.is_final else self.wait(result, include_hidden=include_hidden)
+
+    def submit(
+        self,
+        submission: Submission | dict[str, Any] | None = None,
+        *,
+        idempotency_key: str | None = None,
+        **fields: Any,
+    ) -> Result:
+        """Returns as soon as the server has the submission safe."""
+        body = self._encode(schemas.submission_from(submission, fields), {})
+        return self._create(Result, "submissions", body, idempotency_key)
+
+    def get(
+        self,
+        submission: str | Result,
+        *,
+        wait_seconds: float | None = None,
+        include_hidden: bool = False,
+        include_source: bool = False,
+    ) -> Result:
+        query = {
+            "wait": wait_seconds,
+            "include": _include(hidden=include_hidden, source=include_source),
+        }
+        return self._ask(Result, "GET", f"submissions/{_id(submission)}", query=query)
+
+    def wait(self, submission: str | Result, *, include_hidden: bool = False) -> Result:
+        while True:
+            result = self.get(submission, wait_seconds=_WAIT_SECONDS, include_hidden=include_hidden)
+            if result.is_final:
+                return result
+
+    def events(
+        self, submission: str | Result, *, include_hidden: bool = False
+    ) -> Iterator[CompileResult | TestResult | Result]:
+        """The compiler's report, each test as it ends, and last the result. It resumes by itself."""
+        path, query = (
+            f"/v1/submissions/{_id(submission)}/events",
+            {"include": _include(hidden=include_hidden)},
+        )
+        headers: dict[str, str] = {}
+        while True:
+            try:
+                with self._http.stream("GET", path, query=query, headers=headers) as response:
+                    for event in server_events(response):
+                        headers["Last-Event-ID"] = event["id"].decode()
+                        if kind := _EVENTS.get(event["event"]):
+                            yield _decode(event["data"], kind)
+                        if kind is Result:
+                            return
+            except errors.Unavailable as error:
+                if error.code != "connection_lost":
+                    raise
+            time.sleep(0.1)
+
+    def submissions(
+        self,
+        *,
+        ids: Sequence[str] | None = None,
+        status: str | None = None,
+        verdict: str | None = None,
+        problem: str | None = None,
+        finished_after: str | None = None,
+    ) -> Iterator[Result]:
+        """Newest first, without the results of their tests."""
+        query = {
+            "status": status,
+            "verdict": verdict,
+            "problem": problem,
+            "finished_after": finished_after,
+        }
+        query["ids"] = None if ids is None else ",".join(ids)
+        while True:
+            page = self._ask(dict[str, Any], "GET", "submissions", query=query)
+            yield from msgspec.convert(page["submissions"], list[Result])
+            if not page["next_cursor"]:
+                return
+            query["cursor"] = page["next_cursor"]
+
+    def cancel(self, submission: str | Result) -> Result:
+        return self._ask(Result, "POST", f"submissions/{_id(submission)}/cancel")
+
+    def delete(self, submission: str | Result) -> None:
+        self._http.request("DELETE", f"/v1/submissions/{_id(submission)}")
+
+    # Batches
+
+    def submit_batch(
+        self,
+        submissions: Iterable[Submission | dict[str, Any]],
+        *,
+        idempotency_key: str | None = None,
+    ) -> Batch:
+        """A record is checked here; for an invalid item in JSON form, its row is an error."""
+        uploaded: dict[Data, Blob] = {}
+        items = [
+            msgspec.json.encode(item)
+            if isinstance(item, dict)
+            else self._encode(schemas.load(Submission, item), uploaded)
+            for item in submissions
+        ]
+        return self._create(
+            Batch, "batches", b'{"submissions":[%b]}' % b",".join(items), idempotency_key
+        )
+
+    def batch(self, batch: str | Batch, *, wait_seconds: float | None = None) -> Batch:
+        return self._ask(Batch, "GET", f"batches/{_id(batch)}", query={"wait": wait_seconds})
+
+    def batch_results(
+        self, batch: str | Batch, *, start: int = 0, include_hidden: bool = False
+    ) -> Iterator[Result | errors.NsjudgeError]:
+        """In input order, each as soon as it is final. An item that was invalid gives its error."""
+        total, path = self.batch(batch).total, f"/v1/batches/{_id(batch)}/results"
+        while start < total:
+            query = {"start": start, "include": _include(hidden=include_hidden)}
+            try:
+                with self._http.stream("GET", path, query=query) as response:
+                    for line in filter(None, lines(response)):
+                        start += 1
+                        yield _row(line)
+            except errors.Unavailable as error:
+                if error.code != "connection_lost":
+                    raise
+            time.sleep(0.1 * (start < total))
+
+    def cancel_batch(self, batch: str | Batch) -> Batch:
+        return self._ask(Batch, "POST", f"batches/{_id(batch)}/cancel")
+
+    def rejudge(
+        self, *, problem: str | None = None, submissions: Sequence[str] | None = None
+    ) -> Batch:
+        chosen = {"problem": problem} if submissions is None else {"submissions": list(submissions)}
+        return self._create(Batch, "rejudges", msgspec.json.encode(chosen), None)
+
+    # Problems and blobs
+
+    def put_problem(self, name: str, problem: Problem | dict[str, Any] | Path) -> ProblemInfo:
+        """Stores a new version: a Problem, or the path of a zipped package."""
+        body: Body
+        if isinstance(problem, Path):
+            body = lambda: data.chunks(problem)  # noqa: E731
+            headers = {
+                "Content-Type": "application/zip",
+                "Content-Length": str(problem.stat().st_size),
+            }
+        else:
+            body, headers = self._encode(schemas.load(Problem, problem), {}), {}
+        return self._ask(ProblemInfo, "PUT", f"problems/{_id(name)}", body=body, headers=headers)
+
+    def problem(
+        self, name: str, version: int | None = None, *, include_hidden: bool = False
+    ) -> ProblemInfo:
+        query = {"version": version, "include": _include(hidden=include_hidden)}
+        return self._ask(ProblemInfo, "GET", f"problems/{_id(name)}", query=query)
+
+    def problems(self) -> list[ProblemInfo]:
+        return msgspec.convert(
+            self._ask(dict[str, Any], "GET", "problems")["problems"], list[ProblemInfo]
+        )
+
+    def delete_problem(self, name: str) -> None:
+        self._http.request("DELETE", f"/v1/problems/{_id(name)}")
+
+    def put_blob(self, content: Content) -> Blob:
+        """Uploads the data, unless the server already has it from this owner."""
+        digest = data.sha256(content)
+        path = f"/v1/blobs/{digest}"
+        if self._http.request("HEAD", path, also_fine=404).status_code == 404:
+            headers = {
+                "Content-Type": "application/octet-stream",
+                "Content-Length": str(data.size_bytes(content)),
+            }
+            self._http.request("PUT", path, body=lambda: data.chunks(content), headers=headers)
+        return Blob(digest)
+
+    def _encode(self, record: Submission | Problem, uploaded: dict[Data, Blob]) -> bytes:
+        inline_bytes = 0
+
+        def place(value: Data) -> Data:
+            nonlocal inline_bytes
+            size = 0 if isinstance(value, Blob) else data.size_bytes(value)
+            most = _BLOB_BYTES if inline_bytes < _INLINE_TOTAL_BYTES else _SMALL_BYTES
+            if isinstance(value, Blob) or size <= most:
+                inline_bytes += size
+                return value
+            if value not in uploaded:
+                uploaded[value] = self.put_blob(value.encode() if isinstance(value, str) else value)
+            return uploaded[value]
+
+        try:
+            return wire.encode(wire.map_data(record, place))  # type: ignore[type-var]
+        except OSError as error:
+            raise errors.InvalidInput(f"{error.filename}: {error.strerror}") from None
+
+    # The server itself
+
+    def languages(self) -> list[LanguageInfo]:
+        return msgspec.convert(
+            self._ask(dict[str, Any], "GET", "languages")["languages"], list[LanguageInfo]
+        )
+
+    def health(self) -> dict[str, Any]:
+        """Its `status` is "ok" when a worker can take work."""
+        return self._ask(dict[str, Any], "GET", "health", also_fine=503)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _ErrorRow(msgspec.Struct):
+    error: dict[str, Any] | None = None
+
+
+def _row(line: bytes) -> Result | errors.NsjudgeError:
+    if said := _decode(line, _ErrorRow).error:
+        return errors.InvalidInput(said["message"], said["code"], said.get("fields"))
+    return _decode(line, Result)

@@ -1,0 +1,207 @@
+"""Compiles a program in its jail, or finds that this has been done."""
+
+import contextlib
+import fnmatch
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from nsjudge import diskcache
+from nsjudge.errors import InvalidInput, SandboxError
+from nsjudge.judging import jvm, verdicts
+from nsjudge.judging.bench import Bench
+from nsjudge.judging.program import Program
+from nsjudge.records import CompileResult, Limits
+from nsjudge.records.rules import check_file_name
+from nsjudge.sandbox import PROGRAM, Capture, Command, Jail, Outcome, RunLimits, input_fd, run
+from nsjudge.sandbox.jail import Entry
+from nsjudge.toolchains.definition import StepLimits, Values, fill, fill_command
+
+MESSAGES_BYTES = 64 * 1024
+# A compiler that has said this much is stopped.
+_MOST_MESSAGES_BYTES = 16 << 20
+_NO_FILES: dict[str, bytes] = {}
+
+
+class Build(Struct, frozen=True):
+    """A program that is ready to run, unless `report` says that it did not compile."""
+
+    program: Program
+    report: CompileResult | None
+    # For the read-only program folder, and for the working folder.
+    files: Mapping[str, bytes] = {}
+    work_files: Mapping[str, bytes] = {}
+    values: Values = {}
+
+    @property
+    def ok(self) -> bool:
+        return self.report is None or self.report.ok
+
+
+class _Compiled(Struct):
+    report: CompileResult
+    files: dict[str, bytes] = {}
+
+
+def step_limits(limits: StepLimits) -> RunLimits:
+    return RunLimits(
+        cpu_seconds=limits.cpu_seconds,
+        wall_seconds=2 * limits.cpu_seconds + 1,
+        memory_bytes=limits.memory_mb << 20,
+        file_bytes=limits.output_mb << 20,
+        processes=limits.processes,
+    )
+
+
+def run_steps(
+    bench: Bench, jail: Jail, commands: Sequence[Command], limits: StepLimits
+) -> tuple[CompileResult, bool]:
+    """Runs commands until one fails. Also says whether the same would happen again."""
+    outcomes: list[Outcome] = []
+    messages = Capture(MESSAGES_BYTES, _MOST_MESSAGES_BYTES)
+    stdin = input_fd(b"")
+    try:
+        for command in commands:
+            outcomes.append(
+                run(jail, command, step_limits(limits), [stdin, messages, messages], bench.cancel)
+            )
+            if not outcomes[-1].is_clean:
+                break
+    finally:
+        os.close(stdin)
+    last = outcomes[-1]
+    if last.exec_errno:
+        raise SandboxError(
+            f"{command.arguments[0]} could not be run: {os.strerror(last.exec_errno)}"
+        )
+    output = messages.head(MESSAGES_BYTES).decode(errors="replace")
+    if messages.size_bytes > MESSAGES_BYTES:
+        output += "\n[cut]\n"
+    ordinary = last.exit_code is not None and not (last.exceeded or last.refused_call)
+    if not ordinary:
+        stated = Limits(**msgspec.structs.asdict(limits))
+        finding = verdicts.of_ending(last, stated)
+        output = f"{output.rstrip()}\nThe compiler {finding and finding.message}\n".lstrip()
+    report = CompileResult(
+        ok=last.is_clean,
+        output=output,
+        cpu_seconds=round(sum(outcome.cpu_seconds for outcome in outcomes), 6),
+        wall_seconds=round(sum(outcome.wall_seconds for outcome in outcomes), 6),
+        memory_mb=verdicts.megabytes(max(outcome.memory_bytes for outcome in outcomes)),
+        exit_code=last.exit_code,
+        exceeded="syscall" if last.refused_call else last.exceeded,
+    )
+    return report, ordinary
+
+
+def matching_entries(jail: Jail, patterns: Sequence[str]) -> Iterator[Entry]:
+    """What the jail's working folder holds under these names. A * also matches a slash."""
+    for entry in jail.walk():
+        if any(entry.path == p or fnmatch.fnmatchcase(entry.path, p) for p in patterns):
+            with contextlib.suppress(InvalidInput):
+                check_file_name(entry.path, "")
+                yield entry
+
+
+class Builder:
+    def __init__(self, cache: diskcache.DiskCache) -> None:
+        self._cache = cache
+
+    def build(self, bench: Bench, program: Program, role: str, scope: str | None) -> Build:
+        """Only builds with the same `scope` are shared; with None, nothing is."""
+        definition = program.toolchain.definition
+        stem = PurePosixPath(program.entry).stem
+        values: dict[str, str | Sequence[str]] = {
+            "entry": f"{PROGRAM}/{program.entry}",
+            "entry_stem": stem,
+            "sources": [f"{PROGRAM}/{name}" for name in program.sources],
+        }
+        # Programs look for their data, and scripts for each other, in the working folder.
+        beside = program.sources if definition.compile else [program.entry]
+        work_files = {n: c for n, c in program.files.items() if n not in beside}
+        if definition.compile is None:
+            return Build(program, None, program.files, work_files, values)
+        work_files = {n: c for n, c in work_files.items() if not n.endswith((".h", ".hpp"))}
+        compiled = self._compiled(bench, program, role, scope)
+        report = compiled.report
+        if report.ok and definition.finds_main_class:
+            source = program.files[program.entry].decode(errors="replace")
+            found = jvm.main_class(compiled.files, stem, source, last=program.holds_test)
+            values["main_class"] = found or ""
+        return Build(program, report, compiled.files, work_files, values)
+
+    def _compiled(self, bench: Bench, program: Program, role: str, scope: str | None) -> _Compiled:
+        if scope is None:
+            return bench.retrying(lambda: _compile(bench, program, role))[0]
+        made_from = [sorted(program.files.items()), program.entry, program.flags]
+        key = diskcache.key_of([scope, program.toolchain.fingerprint, *made_from])
+        with self._cache.making(key):
+            with contextlib.suppress(OSError, msgspec.DecodeError):
+                if path := self._cache.find(key):
+                    kept = msgspec.msgpack.decode(path.read_bytes(), type=_Compiled)
+                    return _Compiled(replace(kept.report, cached=True), kept.files)
+            compiled, repeatable = bench.retrying(lambda: _compile(bench, program, role))
+            if repeatable:
+                # A full disk costs only the saving.
+                with contextlib.suppress(OSError), self._cache.writing(key) as file:
+                    file.write(msgspec.msgpack.encode(compiled))
+            return compiled
+
+
+def _compile(bench: Bench, program: Program, role: str) -> tuple[_Compiled, bool]:
+    toolchain = program.toolchain
+    step = toolchain.definition.compile
+    assert step is not None
+    jail = bench.jail("compiler", toolchain.compile_profile, _NO_FILES)
+    bench.expect(role, toolchain.run_profile)
+    for name, content in program.files.items():
+        jail.put(name, content, executable=content.startswith(b"#!"))
+    values: Values = {
+        "entry": program.entry,
+        "entry_stem": PurePosixPath(program.entry).stem,
+        "sources": program.sources,
+        "flags": program.flags,
+        "memory_mb": str(step.limits.memory_mb),
+    }
+    variables = {name: fill(value, values) for name, value in step.env.items()}
+    commands = [Command(fill_command(command, values), variables) for command in step.commands]
+    report, repeatable = run_steps(bench, jail, commands, step.limits)
+    if not report.ok:
+        return _Compiled(report), repeatable
+    made = [e for e in matching_entries(jail, step.outputs) if stat.S_ISREG(e.status.st_mode)]
+    if not made or sum(entry.status.st_size for entry in made) > step.limits.output_mb << 20:
+        problem = f"more than {step.limits.output_mb} MB" if made else "no program"
+        failed = replace(report, ok=False, output=f"{report.output}The compiler made {problem}\n")
+        return _Compiled(failed), True
+    return _Compiled(
+        report, {e.path: jail.read(e.path, e.status.st_size) or b"" for e in made}
+    ), True
+
+
+def check_syntax(bench: Bench, build: Build, role: str) -> CompileResult:
+    """For languages without a compiler. It makes nothing, so it runs where the program does."""
+    toolchain = build.program.toolchain
+    check = toolchain.definition.syntax_check
+    assert check is not None
+    limits = StepLimits()
+    values = {
+        **build.values,
+        "memory_mb": str(limits.memory_mb),
+        "stack_mb": "64",
+        "stack_kb": "60000",
+    }
+    variables = {name: fill(value, values) for name, value in toolchain.definition.run.env.items()}
+    command = Command(
+        fill_command(check.command, values), variables, bool(toolchain.definition.run.host)
+    )
+
+    def attempt() -> CompileResult:
+        jail = bench.jail(role, toolchain.run_profile, build.files)
+        return run_steps(bench, jail, [command], limits)[0]
+
+    return bench.retrying(attempt)

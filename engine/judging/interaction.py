@@ -1,0 +1,142 @@
+"""A solution and an interactor, each in its own jail, joined by pipes.
+
+Whichever side failed first decides. So that "first" never depends on scheduling, the worker holds
+every end of both pipes: a side sees the end of its input only when the worker lets it, and
+nobody is killed by SIGPIPE.
+"""
+
+import array
+import contextlib
+import fcntl
+import os
+import termios
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from nsjudge.checking import Finding
+from nsjudge.judging.execution import Execution, Launcher, reading
+from nsjudge.judging.referee import SAID_BYTES, Referee
+from nsjudge.records import Content, Test
+from nsjudge.sandbox import Capture, Run, Watcher, open_pipe
+
+TRANSCRIPT = "transcript"
+_PIPE_BYTES = 1 << 20
+_GLANCE_SECONDS = 0.002
+
+
+class Interaction(NamedTuple):
+    solution: Execution
+    finding: Finding
+    next_input: bytes | None
+    # What a testlib interactor wrote for the checker.
+    transcript: bytes
+
+
+class _Pipe:
+    def __init__(self) -> None:
+        self.read_end, self.write_end = open_pipe()
+        self._open = [self.read_end, self.write_end]
+        with contextlib.suppress(OSError):  # A user's pipes have a total size.
+            fcntl.fcntl(self.read_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+    def end_input(self) -> None:
+        if self.write_end in self._open:
+            os.close(self._open.pop())
+
+    def waiting_bytes(self) -> int:
+        count = array.array("i", [0])
+        fcntl.ioctl(self.read_end, termios.FIONREAD, count)
+        return count[0]
+
+    def discard(self) -> None:
+        """Its reader has ended; its writer must not block."""
+        if count := self.waiting_bytes():
+            # The writer can reopen the pipe and empty it, so this read must not wait.
+            os.set_blocking(self.read_end, False)
+            with contextlib.suppress(BlockingIOError):
+                os.read(self.read_end, count)
+
+    def close(self) -> None:
+        while self._open:
+            os.close(self._open.pop())
+
+
+def interact(
+    launcher: Launcher,
+    referee: Referee,
+    test: Test,
+    input_: Content,
+    answer: Content,
+    work_files: Mapping[str, Content],
+    stderr: Capture,
+) -> Interaction:
+    said, noted, nothing = Capture(SAID_BYTES), Capture(SAID_BYTES), Capture(0)
+    own_limits = referee.launcher.run_limits
+    # It mostly waits for the solution, whose own clock must run out first.
+    wall_seconds = own_limits.wall_seconds + launcher.run_limits.wall_seconds
+    with contextlib.ExitStack() as stack:
+        referee_jail = stack.enter_context(referee.seated(input_, answer))
+        jail = launcher.jail(work_files)
+        up = stack.enter_context(contextlib.closing(_Pipe()))
+        down = stack.enter_context(contextlib.closing(_Pipe()))
+        streams: list[int | Capture] = [up.read_end, down.write_end, noted]
+        if referee.checker.protocol == "cms":
+            streams = [
+                stack.enter_context(reading(input_)),
+                said,
+                noted,
+                up.read_end,
+                down.write_end,
+            ]
+        command = referee.launcher.command(referee.arguments(test, transcript=TRANSCRIPT))
+        limits = replace(own_limits, wall_seconds=wall_seconds)
+        interactor = stack.enter_context(Run(referee_jail, command, limits, streams))
+        streams = [down.read_end, up.write_end, stderr]
+        solution = stack.enter_context(
+            Run(jail, launcher.command(test.argv), launcher.run_limits, streams)
+        )
+        watcher = Watcher([solution, interactor], launcher.bench.cancel)
+
+        while solution.outcome is None and interactor.outcome is None:
+            watcher.step()
+        if interactor.outcome is None:
+            assert solution.outcome is not None
+            if not solution.outcome.is_clean:
+                _let_it_catch_up(interactor, watcher, down)
+        interactor_was_first = interactor.outcome is not None
+        up.end_input()
+        while interactor.outcome is None:
+            down.discard()
+            watcher.step(_GLANCE_SECONDS)
+
+        finding = next_input = None
+        # Many interactors crash on input that ends early, which is then no fault of theirs.
+        if interactor_was_first or (solution.outcome and solution.outcome.is_clean):
+            heard = Execution(referee_jail, interactor.outcome, said, noted)
+            finding, next_input = referee.conclude(heard, test)
+            if finding.verdict.is_failure:
+                solution.stop()
+        down.end_input()
+        while solution.outcome is None:
+            up.discard()
+            watcher.step(_GLANCE_SECONDS)
+        execution = Execution(jail, solution.outcome, nothing, stderr)
+        if finding is None or not finding.verdict.is_failure:
+            finding = launcher.ending(execution) or finding
+        assert finding is not None
+        transcript = referee_jail.read(TRANSCRIPT, referee.launcher.output_bytes) or b""
+        return Interaction(
+            execution, finding, None if finding.verdict.is_failure else next_input, transcript
+        )
+
+
+def _let_it_catch_up(interactor: Run, watcher: Watcher, down: _Pipe) -> None:
+    """The solution has failed. If what it wrote before that is rejected, that came first."""
+    asleep_glances = 0
+    while interactor.outcome is None and asleep_glances < 2:
+        down.discard()
+        watcher.step(_GLANCE_SECONDS)
+        is_waiting = interactor.jail.view.is_asleep() and not down.waiting_bytes()
+        asleep_glances = asleep_glances + 1 if is_waiting else 0

@@ -1,0 +1,216 @@
+"""The judge: a submission goes in, a result comes out."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import UNSET
+
+from nsjudge.diskcache import DiskCache
+from nsjudge.errors import InvalidInput, SandboxError
+from nsjudge.judging import requirements
+from nsjudge.judging.bench import Bench
+from nsjudge.judging.build import Builder
+from nsjudge.judging.examination import Event, Examination
+from nsjudge.judging.job import SOLUTION, Job
+from nsjudge.judging.program import Program, assemble, with_files
+from nsjudge.judging.referee import Referee, RefereeFailed
+from nsjudge.judging.reporting import Reporter
+from nsjudge.judging.toolbox import Toolbox
+from nsjudge.records import (
+    Blob,
+    Checker,
+    Content,
+    Data,
+    Limits,
+    Problem,
+    Result,
+    Submission,
+    Test,
+    Verdict,
+    data,
+)
+from nsjudge.records.plan import encoding_warnings, plan
+from nsjudge.records.results import timestamp
+from nsjudge.sandbox import Sandbox
+from nsjudge.settings import Settings
+from nsjudge.toolchains import Choice, Toolchain, Unusable
+
+__all__ = ["Event", "Judge"]
+
+# Generous, since a self-test asks whether a language works and not how fast.
+_SELF_TEST_LIMITS = Limits(cpu_seconds=60)
+
+
+def _no_blobs(digest: str) -> Path:
+    raise InvalidInput(
+        f"the blob {digest} is on a server; here, give the data itself", "unknown_blob"
+    )
+
+
+class Judge:
+    """Safe to share between threads. `fetch_blob` gives a local file for a blob's digest."""
+
+    def __init__(self, settings: Settings, fetch_blob: Callable[[str], Path] = _no_blobs) -> None:
+        self.settings = settings
+        self._fetch_blob = fetch_blob
+        try:
+            self._builder = Builder(
+                DiskCache(settings.cache_path / "builds", settings.build_cache_mb << 20)
+            )
+        except OSError as error:
+            raise SandboxError(f"cache_dir {settings.cache_path}: {error.strerror}") from None
+        self.sandbox = Sandbox(settings)
+        try:
+            self.toolbox = Toolbox(settings, self.sandbox, self._self_test)
+        except BaseException:
+            self.sandbox.close()
+            raise
+        self._describe = functools.lru_cache(self.toolbox.catalog.describe)
+
+    def refresh(self) -> None:
+        self.toolbox.refresh()
+        self._describe.cache_clear()
+
+    def bench(self) -> Bench:
+        """Submissions that are judged on one bench share its jails, as a chunk of a batch does."""
+        return Bench(self.sandbox)
+
+    def judge(
+        self,
+        submission: Submission,
+        problem: Problem | None = None,
+        *,
+        bench: Bench | None = None,
+        on_event: Callable[[Event], None] = lambda event: None,
+        cache_scope: str = "",
+    ) -> Result:
+        """Takes records that have passed `records.rules`. Hidden tests are not yet redacted.
+
+        Builds are shared only within a `cache_scope`, so that a quick build does not tell one
+        owner what another has submitted. Call `sandbox.settle()` once the result is delivered.
+        """
+        catalog = self.toolbox.catalog
+        language = catalog.find(submission.language).language
+        rules = plan(submission, problem, catalog.lineage(language))
+        choice = catalog.find(language, requirements.environment_for(submission, rules))
+        requirements.check_abilities(submission, rules, self._describe(language))
+        started_at = timestamp()
+        result = Result(
+            language=language,
+            limits=rules.limits,
+            created_at=started_at,
+            started_at=started_at,
+            tests_total=len(rules.tests),
+            metadata=submission.metadata,
+            environment=choice.environment or UNSET,
+        )
+        with contextlib.nullcontext(bench) if bench else self.bench() as used:
+            try:
+                toolchain = None if rules.output_only else self.toolbox.get(choice)
+                self._examine(submission, rules, toolchain, used, result, on_event, cache_scope)
+            except (SandboxError, RefereeFailed) as error:
+                result.verdict, result.score, result.message = Verdict.JUDGE_ERROR, None, str(error)
+        result.warnings = encoding_warnings(submission.tests) or UNSET
+        result.finished_at = timestamp()
+        return result
+
+    def _content(self, value: Data) -> Content:
+        if isinstance(value, str):
+            return value.encode()
+        return self._fetch_blob(value.blob) if isinstance(value, Blob) else value
+
+    def _read(self, files: dict[str, Data]) -> dict[str, bytes]:
+        contents = {name: self._content(value) for name, value in files.items()}
+        most_mb = self.settings.scratch_mb // 2
+        if sum(map(data.size_bytes, contents.values())) > most_mb << 20:
+            problem = f"a program's files may take {most_mb} MB, which is half of scratch_mb"
+            raise InvalidInput.at("files", problem, "limit_too_large")
+        return {name: data.read(content) for name, content in contents.items()}
+
+    def _program(self, toolchain: Toolchain, given: Submission | Checker) -> Program:
+        source = None if given.source is None else self._read({"": given.source})[""]
+        flags = given.flags if isinstance(given, Submission) else ()
+        return assemble(toolchain, source, self._read(given.files), given.entry, flags)
+
+    def _examine(
+        self,
+        submission: Submission,
+        rules: Problem,
+        toolchain: Toolchain | None,
+        bench: Bench,
+        result: Result,
+        on_event: Callable[[Event], None],
+        cache_scope: str | None,
+    ) -> None:
+        assert rules.limits is not None
+        room_bytes = self.settings.max_result_mb << 20
+        job = Job(
+            bench=bench,
+            plan=rules,
+            limits=rules.limits,
+            merge_stderr=submission.merge_stderr,
+            reporter=Reporter(submission.keep_output_kb * 1024, room_bytes, submission.collect),
+            content=self._content,
+            build=lambda program: self._builder.build(bench, program, SOLUTION, cache_scope),
+        )
+        subject: Program | dict[str | None, Content]
+        if toolchain is None:
+            subject = {**job.contents(submission.files)}  # type: ignore[dict-item]
+            if submission.source is not None:
+                subject[None] = self._content(submission.source)
+        else:
+            result.language_version = toolchain.version
+            for suite in {test.suite for test in rules.tests if test.suite} - set(
+                toolchain.definition.suites
+            ):
+                problem = f"this environment of {result.language} cannot run a {suite} suite"
+                raise InvalidInput.at("environment", problem, "unsupported_test")
+            entry = next(iter(rules.language_entry.values()), None)
+            subject = with_files(
+                self._program(toolchain, submission), self._read(rules.files), entry
+            )
+        Examination(job, subject, functools.partial(self._referee, bench), on_event).fill(result)
+
+    def _referee(self, bench: Bench, role: str, checker: Checker) -> Referee:
+        choice = self.toolbox.catalog.find(
+            checker.language or "", checker.environment, f"{role}.language"
+        )
+        build = self._builder.build(
+            bench, self._program(self.toolbox.get(choice), checker), role, "referee"
+        )
+        if build.report and not build.report.ok:
+            raise RefereeFailed(f"the {role} did not compile", build.report.output[:4000])
+        return Referee(bench, role, checker, build)
+
+    def _self_test(self, choice: Choice, toolchain: Toolchain) -> None:
+        test = toolchain.definition.self_test
+        submission = Submission(
+            language=choice.language,
+            source=test.source,
+            tests=[Test(stdin=test.stdin, expected=test.expected)],
+            limits=_SELF_TEST_LIMITS,
+        )
+        result = Result(language=choice.language)
+        rules = plan(submission, None, [choice.language])
+        with self.bench() as bench:
+            self._examine(submission, rules, toolchain, bench, result, lambda event: None, None)
+        self.sandbox.settle(restock=False)
+        if result.verdict == Verdict.ACCEPTED:
+            return
+        run = result.tests[0] if result.tests else None
+        said = (run.stderr or run.stdout) if run else result.compile and result.compile.output
+        cause = f"{run.message if run else 'did not compile'}" + (
+            f": {said.strip()[-600:]}" if said else ""
+        )
+        raise Unusable(cause if result.verdict == Verdict.JUDGE_ERROR else f"its self-test {cause}")
+
+    def close(self) -> None:
+        self.sandbox.close()
+
+    def __enter__(self) -> "Judge":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,126 @@
+"""The files that make up a program, under the names that its language needs."""
+
+import codecs
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from nsjudge.errors import InvalidInput
+from nsjudge.judging import jvm
+from nsjudge.records.rules import check_file_names
+from nsjudge.toolchains import Toolchain
+from nsjudge.toolchains.definition import Definition, fill
+
+
+class Program(Struct, frozen=True):
+    toolchain: Toolchain
+    files: Mapping[str, bytes]
+    entry: str
+    flags: Sequence[str] = ()
+    # The entry file ends with a test's code, whose main must start rather than the solution's.
+    holds_test: bool = False
+
+    @property
+    def sources(self) -> list[str]:
+        """The entry first, as some compilers take only that."""
+        definition = self.toolchain.definition
+        others = (
+            name for name in self.files if name != self.entry and _is_source(name, definition)
+        )
+        return [self.entry, *sorted(others)]
+
+
+def _is_source(name: str, definition: Definition) -> bool:
+    return name.endswith(tuple(definition.extensions))
+
+
+def _as_saved_on_linux(content: bytes, definition: Definition) -> bytes:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        content = content.decode("utf-16", errors="replace").encode()
+    content = content.removeprefix(codecs.BOM_UTF8)
+    return content.replace(b"\r\n", b"\n") if definition.converts_crlf else content
+
+
+def _name_for(source: bytes, usual: str, definition: Definition) -> str:
+    if definition.naming == "java" and (name := jvm.public_type(source.decode(errors="replace"))):
+        return str(PurePosixPath(usual).with_stem(name))
+    return usual
+
+
+def assemble(
+    toolchain: Toolchain,
+    source: bytes | None,
+    files: Mapping[str, bytes],
+    entry: str | None,
+    flags: Sequence[str] = (),
+) -> Program:
+    definition = toolchain.definition
+    tidied = _tidied(files, definition)
+    if source is not None:
+        source = _as_saved_on_linux(source, definition)
+        # An entry that is not among the files is the name that the caller gives the source.
+        name = entry if entry and entry not in files else None
+        name = name or _name_for(source, definition.source_file, definition)
+        if name in files:
+            raise InvalidInput.at(
+                "files", f"{name!r} is the name that `source` gets", "invalid_file_name"
+            )
+        tidied[name] = source
+        entry = entry or name
+        check_file_names(tidied, "files")
+    return Program(toolchain, tidied, entry or _usual_entry(tidied, definition), flags)
+
+
+def _tidied(files: Mapping[str, bytes], definition: Definition) -> dict[str, bytes]:
+    return {
+        name: _as_saved_on_linux(content, definition) if _is_source(name, definition) else content
+        for name, content in files.items()
+    }
+
+
+def _usual_entry(files: Mapping[str, bytes], definition: Definition) -> str:
+    sources = [name for name in files if _is_source(name, definition)] or list(files)
+    usual = [name for name in sources if PurePosixPath(name).stem.lower().strip("_") == "main"]
+    if definition.source_file in files:
+        return definition.source_file
+    if len(usual) == 1:
+        return usual[0]
+    commands = definition.compile.commands if definition.compile else []
+    if len(sources) == 1 or any("{sources}" in command for command in commands):
+        return sources[0]
+    raise InvalidInput.at("entry", f"say which of {', '.join(sorted(sources)[:10])} starts")
+
+
+def with_files(program: Program, added: Mapping[str, bytes], entry: str | None = None) -> Program:
+    """The files of a problem or a suite go over the submission's."""
+    if not added and entry is None:
+        return program
+    files = {**program.files, **_tidied(added, program.toolchain.definition)}
+    check_file_names(files, "files")
+    return replace(program, files=files, entry=entry or program.entry)
+
+
+def with_code(program: Program, code: str) -> Program:
+    """The program joined to a `code` test, by its language's template."""
+    definition = program.toolchain.definition
+    joining = definition.code_tests
+    assert joining is not None
+    source = program.files[program.entry].decode(errors="surrogateescape")
+    if joining.entry_pattern and not re.search(joining.entry_pattern, code):
+        code = fill(joining.wrap, {"code": code})
+    for pattern, replacement in joining.rewrite_source.items():
+        source = re.sub(pattern, replacement, source)
+    for pattern, replacement in joining.rewrite_code.items():
+        code = re.sub(pattern, replacement, code)
+    parts = {"source": source, "code": code}
+    joined = fill(joining.template, parts).encode(errors="surrogateescape")
+    entry = _name_for(joined, program.entry, definition)
+    files = {name: content for name, content in program.files.items() if name != program.entry}
+    for name, text in joining.files.items():
+        files[name] = fill(text, parts).encode(errors="surrogateescape")
+    return Program(
+        program.toolchain, files | {entry: joined}, entry, [*program.flags, *joining.flags], True
+    )

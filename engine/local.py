@@ -1,0 +1,64 @@
+"""Judging in the caller's own process, with no server and no Redis."""
+
+import atexit
+import os
+import threading
+from typing import Any
+
+from nsjudge.errors import InvalidInput
+from nsjudge.judging import Judge
+from nsjudge.records import Problem, Result, Submission, rules, schemas
+from nsjudge.settings import load_settings
+
+_lock = threading.Lock()
+_judge: Judge | None = None
+
+
+def shared_judge() -> Judge:
+    """One for each process, set up from the NSJUDGE_* variables and the settings file."""
+    global _judge
+    with _lock:
+        if _judge is None:
+            _judge = Judge(load_settings())
+        return _judge
+
+
+def _close() -> None:
+    if _judge is not None:
+        _judge.close()
+
+
+def _forget_in_child() -> None:
+    global _judge, _lock
+    if _judge is not None:
+        _judge.sandbox.abandon()
+    _judge, _lock = None, threading.Lock()
+
+
+atexit.register(_close)
+os.register_at_fork(after_in_child=_forget_in_child)
+
+
+def judge(
+    submission: Submission | dict[str, Any] | None = None,
+    problem: Problem | None = None,
+    *,
+    include_hidden: bool = False,
+    **fields: Any,
+) -> Result:
+    """Judges a submission on this machine. It is a record, its JSON form, or keyword arguments.
+
+    Raises InvalidInput if the request is at fault. A failure of ours is the verdict judge_error.
+    """
+    checked = schemas.submission_from(submission, fields)
+    if checked.problem is not None:
+        raise InvalidInput.at("problem", "stored problems are on a server; here, pass a Problem")
+    local = shared_judge()
+    rules.check_submission(checked, local.settings, has_problem=problem is not None)
+    if problem is not None:
+        problem = schemas.load(Problem, problem)
+        rules.check_problem(problem, local.settings)
+    try:
+        return local.judge(checked, problem).shown(include_hidden=include_hidden)
+    finally:
+        local.sandbox.settle()

@@ -1,0 +1,68 @@
+"""Data: a source, a file, an input or an answer, wherever it is kept."""
+
+import binascii
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+CHUNK_BYTES = 1 << 16
+
+
+class Blob(Struct, frozen=True):
+    """Data that a server already has, named by its SHA-256."""
+
+    blob: str
+
+
+# Text, bytes, a blob, or a file on the caller's machine.
+Data = str | bytes | Blob | Path
+# Data that can be read here and now.
+Content = bytes | Path
+
+
+def chunks(content: Content) -> Iterator[bytes]:
+    if isinstance(content, bytes):
+        for start in range(0, len(content), CHUNK_BYTES):
+            yield content[start : start + CHUNK_BYTES]
+    else:
+        with content.open("rb") as file:
+            yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+
+
+def read(content: Content) -> bytes:
+    return content if isinstance(content, bytes) else content.read_bytes()
+
+
+def size_bytes(data: str | Content) -> int:
+    if isinstance(data, str):
+        return len(data) if data.isascii() else len(data.encode())
+    return len(data) if isinstance(data, bytes) else data.stat().st_size
+
+
+def sha256(content: Content) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks(content):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def base64(content: bytes) -> str:
+    return binascii.b2a_base64(content, newline=False).decode()
+
+
+def to_json(data: Data) -> Any:
+    if isinstance(data, str | Blob):
+        return data
+    content = read(data)
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return {"base64": base64(content)}
+
+
+def from_json(value: str | dict[str, str]) -> bytes:
+    """The bytes of a string or of {"base64": ...}."""
+    return value.encode() if isinstance(value, str) else binascii.a2b_base64(value["base64"])

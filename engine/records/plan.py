@@ -1,0 +1,105 @@
+"""Joins a submission and its problem into the tests and rules that will be applied."""
+
+import codecs
+from pathlib import Path
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from nsjudge.errors import InvalidInput
+from nsjudge.records.data import Data
+from nsjudge.records.requests import Limits, Problem, Rules, Submission, Test
+
+_MAX_WARNINGS = 10
+
+
+def plan(submission: Submission, problem: Problem | None, names: list[str]) -> Problem:
+    """`names` are those that the language goes by, the most exact first.
+
+    In the result every test has a name, the limits are filled in, and nothing is by language.
+    """
+    if problem is None:
+        problem = Problem(**{name: getattr(submission, name) for name in Rules.__struct_fields__})
+    else:
+        if problem.languages is not None and not set(names) & set(problem.languages):
+            allowed = f"this problem allows only {', '.join(problem.languages)}"
+            raise InvalidInput.at("language", allowed, "language_not_allowed")
+        problem = _part_of(replace(problem, tests=_named(problem.tests)), submission)
+    limits = next((problem.language_limits[n] for n in names if n in problem.language_limits), None)
+    limits = limits or problem.limits or Limits()
+    added = next((problem.language_files[n] for n in names if n in problem.language_files), {})
+    entry = next((problem.language_entry[n] for n in names if n in problem.language_entry), None)
+    return replace(
+        problem,
+        tests=_named(problem.tests or [Test()]),
+        limits=replace(limits, wall_seconds=limits.applied_wall_seconds),
+        stop_on_failure=problem.stop_on_failure or submission.stop_on_failure,
+        files=problem.files | added,
+        language_files={},
+        language_limits={},
+        language_entry={names[0]: entry} if entry else {},
+    )
+
+
+def _named(tests: list[Test]) -> list[Test]:
+    return [t if t.name else replace(t, name=str(n)) for n, t in enumerate(tests, start=1)]
+
+
+def _part_of(problem: Problem, submission: Submission) -> Problem:
+    if submission.tests:
+        checker = problem.checker
+        # The problem's checker may read an answer, which a caller's own input need not have.
+        if checker and checker.type == "program" and not problem.interactor:
+            unanswered = any(test.expected is None for test in submission.tests)
+            checker = None if unanswered and checker.max_passes == 1 else checker
+        return replace(problem, tests=submission.tests, checker=checker, groups=[], scoring=None)
+    if submission.only is None:
+        return problem
+    if submission.only == "samples":
+        tests = [test for test in problem.tests if not test.hidden]
+    else:
+        chosen = set(submission.only)
+        known = {test.name for test in problem.tests} | {group.name for group in problem.groups}
+        if unknown := sorted(chosen - known):
+            raise InvalidInput.at("only", f"the problem has no test or group {unknown[0][:100]!r}")
+        for group in problem.groups:  # parents come first
+            if group.parent in chosen:
+                chosen.add(group.name)
+        tests = [t for t in problem.tests if t.name in chosen or chosen.intersection(t.groups)]
+    if not tests:
+        raise InvalidInput.at("only", "selects no test of this problem")
+    # A part has no true score in the problem's own terms, so each of its tests is one point.
+    tests = [replace(test, groups=[], points=test.points or 1) for test in tests]
+    return replace(problem, tests=tests, groups=[], scoring=None)
+
+
+def compares(test: Test, rules: Rules) -> bool:
+    """Whether the test can be right or wrong, rather than just run."""
+    if test.kind == "call":
+        return test.returns is not UNSET
+    has_program = rules.interactor or (rules.checker and rules.checker.type == "program")
+    return test.kind != "stdin" or test.expected is not None or bool(has_program)
+
+
+def encoding_warnings(tests: list[Test]) -> list[str]:
+    """Input reaches the program unchanged, so marks that Windows editors add are pointed out."""
+    warnings: list[str] = []
+    for number, test in enumerate(tests, start=1):
+        for part, start in (("input", _start(test.stdin)), ("answer", _start(test.expected))):
+            if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                trouble = "is UTF-16, and is used as it is: save it as UTF-8"
+            elif start == codecs.BOM_UTF8 and part == "input":
+                trouble = "starts with a byte-order mark, which the program will read"
+            else:
+                continue
+            warnings.append(f"test {test.name or number}: the {part} {trouble}")
+    return warnings[:_MAX_WARNINGS]
+
+
+def _start(data: Data | None) -> bytes:
+    if isinstance(data, Path):
+        with data.open("rb") as file:
+            return file.read(3)
+    if isinstance(data, str):
+        return data[:1].encode()
+    return data[:3] if isinstance(data, bytes) else b""

@@ -1,0 +1,172 @@
+"""What a caller asks for. The marshmallow schemas and the OpenAPI document derive from these."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct
+
+from nsjudge.records.data import Data
+
+Priority = Literal["high", "normal", "low"]
+PRIORITIES: tuple[Priority, ...] = ("high", "normal", "low")
+PROBLEM_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$"
+
+Number = int | float
+Name = Annotated[str, Meta(min_length=1, max_length=255, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Points = Annotated[Number, Meta(ge=0, le=1e12)]
+Tolerance = Annotated[float, Meta(ge=0)]
+Arguments = Annotated[list[Annotated[str, Meta(pattern=r"^[^\x00]*$")]], Meta(max_length=1000)]
+Names = Annotated[list[Name], Meta(max_length=10_000)]
+Files = dict[str, Data]
+
+
+def about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class Record(Struct, kw_only=True, omit_defaults=True, repr_omit_defaults=True):
+    pass
+
+
+class Limits(Record, kw_only=True, omit_defaults=False):
+    """Limits for each test. A megabyte is 2^20 bytes."""
+
+    cpu_seconds: Annotated[Number, Meta(ge=0.001), about("Summed over all threads")] = 2
+    wall_seconds: Annotated[
+        Number | None, Meta(ge=0.001), about("By default twice cpu_seconds plus one")
+    ] = None
+    memory_mb: Annotated[Number, Meta(ge=1), about("Resident memory and scratch files")] = 256
+    output_mb: Annotated[Number, Meta(gt=0), about("For stdout, and for each file written")] = 64
+    processes: Annotated[int, Meta(ge=1), about("Processes and threads at one time")] = 64
+
+    @property
+    def applied_wall_seconds(self) -> Number:
+        return self.wall_seconds or 2 * self.cpu_seconds + 1
+
+
+class Checker(Record, kw_only=True):
+    """How output is judged: by a comparison, or by a program. An interactor is a program too."""
+
+    type: Literal["tokens", "lines", "exact", "float", "program"] = "tokens"
+    absolute: Annotated[Tolerance | None, about("float: the absolute tolerance")] = None
+    relative: Annotated[Tolerance | None, about("float: relative to the expected number")] = None
+    exact_integers: Annotated[bool, about("float: expected integers get no tolerance")] = False
+    ignore_case: Annotated[bool, about("tokens, lines, float: for ASCII letters")] = False
+    space_sensitive: Annotated[bool, about("tokens, float: white space must match too")] = False
+    tuples_as_lists: Annotated[bool, about("call tests: a tuple equals a list")] = False
+    booleans_as_numbers: Annotated[bool, about("call tests: true equals 1")] = False
+
+    language: Name | None = None
+    environment: Name | None = None
+    source: Data | None = None
+    files: Files = {}
+    entry: Name | None = None
+    protocol: Literal["testlib", "kattis", "cms"] = "testlib"
+    args: Annotated[Arguments, about("Added after the protocol's own arguments")] = []
+    limits: Annotated[Limits | None, about("By default 30 s and 1024 MB")] = None
+    score_scale: Annotated[
+        Literal["points", "fraction", "percent", "unbounded"],
+        about("What testlib's quitp and Kattis's score.txt give"),
+    ] = "points"
+    max_passes: Annotated[int, Meta(ge=1, le=1000), about("kattis: runs for each test")] = 1
+
+
+class Test(Record, kw_only=True):
+    """One test: input on stdin (the default), a `call`, `code` or a `suite`."""
+
+    __test__ = False  # not a case for pytest to collect
+
+    name: Annotated[Name | None, about("By default its number, from 1")] = None
+    points: Points = 1
+    groups: Names = []
+    hidden: Annotated[bool, about("Show only verdict, score, time and memory")] = False
+
+    stdin: Data = ""
+    expected: Annotated[Data | None, about("Without it nothing is compared")] = None
+    argv: Arguments = []
+    files: Annotated[Files, about("Put in the working folder; for a suite, its tests")] = {}
+    checker: Annotated[Checker | None, about("Another comparison for this test")] = None
+    checker_args: Annotated[Arguments, about("Added for a checker program or interactor")] = []
+    output_name: Annotated[Name | None, about("Output-only: the submitted file to check")] = None
+
+    call: Annotated[
+        str | None,
+        Meta(pattern=r"^[A-Za-z_$][A-Za-z0-9_$]*$", max_length=255),
+        about("A function, or else that method of a class Solution"),
+    ] = None
+    args: list[Any] = []
+    returns: Annotated[Any, about("Without it nothing is compared, which differs from null")] = (
+        UNSET
+    )
+    code: Annotated[str | None, about("Assertions that share a process with the solution")] = None
+    suite: Annotated[Name | None, about("pytest or junit")] = None
+
+    @property
+    def kind(self) -> Literal["stdin", "call", "code", "suite"]:
+        if self.call is not None:
+            return "call"
+        if self.code is not None:
+            return "code"
+        return "stdin" if self.suite is None else "suite"
+
+
+class Group(Record, kw_only=True):
+    """Tests, and other groups, that are scored together."""
+
+    name: Name
+    points: Annotated[Points | None, about("By default what its members' points come to")] = None
+    scoring: Literal["sum", "min", "all", "max", "average", "product"] = "sum"
+    depends_on: Annotated[Names, about("Earlier groups that must pass first")] = []
+    parent: Annotated[Name | None, about("An earlier group that this one is part of")] = None
+    stop_on_failure: Annotated[bool, about("Skip the rest of the group after a failure")] = False
+    grader: Annotated[Checker | None, about("A Kattis grader, in place of `scoring`")] = None
+
+
+class Rules(Record, kw_only=True):
+    """What a submission either brings itself or takes from a stored problem."""
+
+    tests: Annotated[list[Test], about("Without tests the program runs once on empty input")] = []
+    groups: Annotated[list[Group], Meta(max_length=1000)] = []
+    limits: Limits | None = None
+    checker: Checker | None = None
+    interactor: Checker | None = None
+    input_file: Annotated[Name | None, about("The input is this file instead of stdin")] = None
+    output_file: Annotated[Name | None, about("The output is this file instead of stdout")] = None
+    stop_on_failure: Annotated[bool, about("Skip all tests after the first failure")] = False
+
+
+class Problem(Rules, kw_only=True):
+    """Tests and the rules for judging them."""
+
+    title: Annotated[str | None, Meta(max_length=1000)] = None
+    files: Annotated[Files, about("Added to every submission, over its own")] = {}
+    language_files: Annotated[dict[str, Files], about("The same, for one language")] = {}
+    language_entry: Annotated[dict[str, Name], about("The added file that starts")] = {}
+    language_limits: dict[str, Limits] = {}
+    languages: Annotated[Names | None, about("The only languages allowed")] = None
+    output_only: Annotated[bool, about("The submitted files are the outputs")] = False
+    scoring: Annotated[Group | None, about("How the top groups and tests add up")] = None
+
+
+class Submission(Rules, kw_only=True):
+    """A program to judge."""
+
+    language: Name
+    source: Data | None = None
+    files: Annotated[Files, about("More files, or all of them instead of `source`")] = {}
+    entry: Annotated[Name | None, about("The file that starts")] = None
+    environment: Annotated[Name | None, about("A named set of libraries")] = None
+    flags: Annotated[Arguments, about("Compiler flags from the language's allow-list")] = []
+
+    problem: Annotated[str | None, Meta(pattern=PROBLEM_NAME), about("A stored problem")] = None
+    problem_version: Annotated[int | None, Meta(ge=1, le=2**31)] = None
+    only: Annotated[
+        Literal["samples"] | list[str] | None,
+        about("The tests that are not hidden, or names of tests and groups"),
+    ] = None
+
+    collect: Annotated[Names, about("Files that the program writes, to return; * matches")] = []
+    merge_stderr: Annotated[bool, about("Send stderr to stdout")] = False
+    keep_output_kb: Annotated[int, Meta(ge=0), about("Of each stream of each test")] = 64
+    priority: Priority = "normal"
+    callback_url: Annotated[str | None, Meta(max_length=2000)] = None
+    metadata: Annotated[Any, about("Returned as given; at most 64 kB")] = None

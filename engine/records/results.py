@@ -1,0 +1,245 @@
+"""What a caller gets back."""
+
+import binascii
+import time
+from enum import Enum
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
+
+from nsjudge.records.data import base64
+from nsjudge.records.requests import Limits, Number, Priority, about
+
+Status = Literal["queued", "running", "finished", "cancelled"]
+# Text, or {"base64": ...} for other bytes.
+FileContents = dict[str, str | dict[str, str]]
+
+
+class Verdict(str, Enum):
+    ACCEPTED = "accepted"
+    WRONG_ANSWER = "wrong_answer"
+    TIME_LIMIT_EXCEEDED = "time_limit_exceeded"
+    MEMORY_LIMIT_EXCEEDED = "memory_limit_exceeded"
+    OUTPUT_LIMIT_EXCEEDED = "output_limit_exceeded"
+    RUNTIME_ERROR = "runtime_error"
+    FORBIDDEN_SYSCALL = "forbidden_syscall"
+    COMPILE_ERROR = "compile_error"
+    JUDGE_ERROR = "judge_error"
+    PARTIALLY_ACCEPTED = "partially_accepted"
+    COMPLETED = "completed"
+    SKIPPED = "skipped"
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Verdict | None":
+        """A newer server may give verdicts that this version has no name for."""
+        if not isinstance(value, str):
+            return None
+        verdict = str.__new__(cls, value)
+        verdict._name_, verdict._value_ = value.upper(), value
+        return verdict
+
+    @property
+    def is_pass(self) -> bool:
+        return self in ("accepted", "completed")
+
+    @property
+    def is_failure(self) -> bool:
+        return self not in ("accepted", "completed", "partially_accepted", "skipped")
+
+
+def timestamp(epoch_ms: int | None = None) -> str:
+    seconds, ms = divmod(time.time_ns() // 1_000_000 if epoch_ms is None else epoch_ms, 1000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{ms:03d}Z"
+
+
+class CompileResult(Struct, kw_only=True, repr_omit_defaults=True):
+    ok: bool
+    output: str = ""
+    cached: bool = False
+    cpu_seconds: float = 0
+    wall_seconds: float = 0
+    memory_mb: float = 0
+    exit_code: int | None = None
+    exceeded: Annotated[str | None, about("The limit that stopped the compiler")] = None
+
+
+class Difference(Struct, kw_only=True):
+    """Where output and answer first part. A side that has ended is null."""
+
+    line: int
+    expected: str | None
+    got: str | None
+
+
+class TestResult(Struct, kw_only=True, repr_omit_defaults=True):
+    __test__ = False  # not a case for pytest to collect
+
+    name: str
+    hidden: bool = False
+    verdict: Verdict
+    score: Number | None = 0
+    max_score: Number = 0
+    cpu_seconds: float | None = None
+    wall_seconds: float | None = None
+    memory_mb: float | None = None
+    exit_code: int | None = None
+    signal: str | None = None
+    stdout: str | None = None
+    stderr: str | None = None
+    truncated: bool = False
+    message: str | None = None
+    stdout_base64: Annotated[str | UnsetType, about("The bytes, if they are not UTF-8")] = UNSET
+    stderr_base64: str | UnsetType = UNSET
+    difference: Difference | UnsetType = UNSET
+    returned: Any = UNSET
+    files: Annotated[FileContents | UnsetType, about("What `collect` asked for")] = UNSET
+    evidence: Annotated[
+        Literal["in_process"] | UnsetType,
+        about("Set for the weaker kinds of test, which share a process with the solution"),
+    ] = UNSET
+    judge_message: Annotated[str | UnsetType, about("Only with include=hidden")] = UNSET
+
+    @property
+    def stdout_bytes(self) -> bytes:
+        return _raw(self.stdout, self.stdout_base64)
+
+    @property
+    def stderr_bytes(self) -> bytes:
+        return _raw(self.stderr, self.stderr_base64)
+
+    def shown(self, *, include_hidden: bool = False, as_base64: bool = False) -> "TestResult":
+        if self.hidden and not include_hidden:
+            return TestResult(
+                name=self.name,
+                hidden=True,
+                verdict=self.verdict,
+                score=self.score,
+                max_score=self.max_score,
+                cpu_seconds=self.cpu_seconds,
+                wall_seconds=self.wall_seconds,
+                memory_mb=self.memory_mb,
+            )
+        test = self
+        if not include_hidden and test.judge_message is not UNSET:
+            test = replace(test, judge_message=UNSET)
+        if as_base64 and test.stdout is not None:
+            streams = {"stdout": base64(test.stdout_bytes), "stderr": base64(test.stderr_bytes)}
+            test = replace(test, stdout_base64=UNSET, stderr_base64=UNSET, **streams)
+        return test
+
+
+def _raw(text: str | None, encoded: str | UnsetType) -> bytes:
+    return (text or "").encode() if encoded is UNSET else binascii.a2b_base64(encoded)
+
+
+class GroupResult(Struct, kw_only=True):
+    name: str
+    verdict: Verdict
+    score: Number | None
+    max_score: Number
+
+
+class Callback(Struct, kw_only=True):
+    state: Literal["pending", "delivered", "failed"] = "pending"
+    attempts: int = 0
+    last_error: str | None = None
+
+
+class Result(Struct, kw_only=True, repr_omit_defaults=True):
+    """A submission and, once it is finished, its verdict."""
+
+    id: str | None = None
+    status: Status = "finished"
+    verdict: Verdict | None = None
+    score: Annotated[Number | None, about("Null for a judge_error")] = None
+    max_score: Number | None = None
+    message: str | None = None
+    language: str
+    language_version: str | None = None
+    limits: Limits | None = None
+    created_at: str | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+    expires_at: str | None = None
+    cpu_seconds: Annotated[float | None, about("The largest of any test")] = None
+    memory_mb: float | None = None
+    failed_test: str | None = None
+    tests_total: int = 0
+    compile: CompileResult | None = None
+    tests: list[TestResult] = []
+    metadata: Any = None
+    priority: Priority | UnsetType = UNSET
+    environment: str | UnsetType = UNSET
+    problem: str | UnsetType = UNSET
+    problem_version: int | UnsetType = UNSET
+    groups: list[GroupResult] | UnsetType = UNSET
+    warnings: list[str] | UnsetType = UNSET
+    batch: str | UnsetType = UNSET
+    rejudge_of: str | UnsetType = UNSET
+    previous_verdict: Verdict | UnsetType | None = UNSET
+    callback: Callback | UnsetType = UNSET
+    source: Annotated[str | dict[str, str] | UnsetType | None, about("With include=source")] = UNSET
+    files: Annotated[FileContents | UnsetType, about("With include=source")] = UNSET
+
+    @property
+    def is_final(self) -> bool:
+        return self.status in ("finished", "cancelled")
+
+    def shown(self, *, include_hidden: bool = False, as_base64: bool = False) -> "Result":
+        """As a caller may see it. Everything that leaves the engine passes through here."""
+        tests = [t.shown(include_hidden=include_hidden, as_base64=as_base64) for t in self.tests]
+        return replace(self, tests=tests)
+
+
+class LanguageInfo(Struct, kw_only=True):
+    name: str
+    title: str = ""
+    version: str | None = None
+    aliases: list[str] = []
+    extensions: list[str] = []
+    variant_of: str | None = None
+    compiled: bool = False
+    available: bool = False
+    reason: Annotated[str | None, about("Why it is not available")] = None
+    environments: Annotated[list[str], about("The installed sets of libraries")] = []
+    test_kinds: list[str] = []
+    flags: Annotated[list[str], about("Patterns of the compiler flags that are allowed")] = []
+
+
+class Batch(Struct, kw_only=True):
+    """Submissions that were admitted together."""
+
+    id: str
+    status: Status
+    total: int
+    finished: Annotated[int, about("Items that have their row in the results")]
+    invalid: Annotated[int, about("Items whose row is an error")] = 0
+    expired: Annotated[int, about("For a rejudge: submissions that were no longer stored")] = 0
+    verdicts: dict[str, int] = {}
+    created_at: str
+    finished_at: str | None = None
+
+    @property
+    def is_final(self) -> bool:
+        return self.status in ("finished", "cancelled")
+
+
+class ProblemInfo(Struct, kw_only=True):
+    """One version of a stored problem."""
+
+    name: str
+    version: int
+    title: str | None = None
+    created_at: str
+    tests_total: int
+    warnings: list[str] = []
+    definition: Annotated[
+        dict[str, Any] | UnsetType, about("The Problem; what is hidden needs include=hidden")
+    ] = UNSET

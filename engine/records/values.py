@@ -1,0 +1,86 @@
+"""The arguments and results of `call` tests: plain data, with tags for what JSON lacks."""
+
+import math
+from typing import Any
+
+_EXACT_IN_EVERY_LANGUAGE = 2**53
+# Python refuses to read or write integers of more than 4300 decimal digits.
+_LARGEST_PLAIN = 10**4000
+_TAGS = frozenset({"$tuple", "$set", "$dict", "$float", "$int", "$bytes", "$complex", "$object"})
+
+
+class Opaque:
+    """Something that is not plain data. It equals nothing."""
+
+    def __init__(self, description: str) -> None:
+        self.description = description
+
+    def __repr__(self) -> str:
+        return f"<{self.description}>"
+
+
+def tag(value: Any, *, portable: bool = False) -> Any:
+    """Python data as JSON. With `portable`, integers that a double cannot hold are tagged too."""
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, int):
+        largest = _EXACT_IN_EVERY_LANGUAGE if portable else _LARGEST_PLAIN
+        return value if abs(value) < largest else {"$int": hex(value)}
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"$float": repr(value)}
+    if isinstance(value, bytes):
+        return {"$bytes": value.hex()}
+    if isinstance(value, complex):
+        return {"$complex": [tag(value.real), tag(value.imag)]}
+    if isinstance(value, dict):
+        if all(isinstance(key, str) and key not in _TAGS for key in value):
+            return {key: tag(item, portable=portable) for key, item in value.items()}
+        return {"$dict": [tag(list(pair), portable=portable) for pair in value.items()]}
+    if not isinstance(value, list | tuple | set | frozenset):
+        raise ValueError(f"a {type(value).__name__} is not plain data")
+    items = [tag(item, portable=portable) for item in value]
+    if isinstance(value, list):
+        return items
+    return {"$tuple" if isinstance(value, tuple) else "$set": items}
+
+
+def untag(value: Any) -> Any:
+    """JSON as Python data; Python data passes through. A malformed tag is a ValueError."""
+    if isinstance(value, list):
+        return [untag(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if len(value) != 1 or next(iter(value)) not in _TAGS:
+        return {key: untag(item) for key, item in value.items()}
+    ((name, inner),) = value.items()
+    try:
+        return _untag(name, inner)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"{name} cannot hold {str(inner)[:60]}") from None
+
+
+def _untag(name: str, inner: Any) -> Any:
+    holds = list if name in ("$tuple", "$set", "$dict", "$complex") else str
+    if not issubclass(type(inner), holds):
+        raise TypeError
+    match name:
+        case "$tuple":
+            return tuple(untag(inner))
+        case "$set":
+            return frozenset(map(_hashable, untag(inner)))
+        case "$dict":
+            return {_hashable(key): item for key, item in untag(inner)}
+        case "$complex":
+            return complex(*map(float, untag(inner)))
+        case "$float":
+            return float(inner)
+        case "$int":
+            return int(inner, 0)
+        case "$bytes":
+            return bytes.fromhex(inner)
+    return Opaque(inner[:80])
+
+
+def _hashable(value: Any) -> Any:
+    """JavaScript keeps arrays in sets and as keys."""
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value

@@ -1,0 +1,35 @@
+"""A language as it was found on this host."""
+
+import os
+
+from msgspec import Struct
+
+from nsjudge import diskcache
+from nsjudge.errors import InvalidInput
+from nsjudge.sandbox import Profile
+from nsjudge.toolchains.definition import Definition
+
+NOT_INSTALLED = "language_not_installed"
+
+
+class Unusable(InvalidInput):
+    """The language is not installed here, or fails its self-test."""
+
+    default_code = "language_unavailable"
+
+
+class Toolchain(Struct, kw_only=True):
+    version: str
+    # With all placeholders filled in, but for those that depend on the submission.
+    definition: Definition
+    compile_profile: Profile
+    run_profile: Profile
+    # The host folder of what `prepare` made, shared by all toolchains that would make the same.
+    support_folder: str
+    # Changes with anything that could change a build.
+    fingerprint: str
+    stamps: dict[str, str]
+
+    def is_current(self) -> bool:
+        unchanged = all(diskcache.stamp(path) == stamp for path, stamp in self.stamps.items())
+        return unchanged and os.path.isdir(self.support_folder)

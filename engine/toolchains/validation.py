@@ -1,0 +1,79 @@
+"""Finds the mistakes in a language file when it is read, and names their keys."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from nsjudge.errors import InvalidInput
+from nsjudge.records.rules import check_file_name
+from nsjudge.sandbox import seccomp
+from nsjudge.toolchains.definition import (
+    LATE_PLACEHOLDERS,
+    VERBATIM_KEYS,
+    Definition,
+    Question,
+    placeholders,
+)
+from nsjudge.toolchains.discovery import BUILT_IN_VALUES, HARNESSES, syscall_actions
+
+
+def check_definition(document: dict[str, Any]) -> None:
+    try:
+        definition = msgspec.convert(document, Definition)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(str(error).replace("`$.", "`")) from None
+    check_file_name(definition.source_file, "source_file")
+    known = {*BUILT_IN_VALUES, *LATE_PLACEHOLDERS, *definition.variables}
+    known |= {name + suffix for name in definition.tools for suffix in ("", "_prefix")}
+    for key, text in _texts(document, ""):
+        if unknown := sorted(placeholders([text]) - known):
+            raise InvalidInput(f"{key}: there is no placeholder {{{unknown[0]}}}")
+    for key, pattern in _patterns(definition):
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise InvalidInput(f"{key}: {pattern!r} is not a regular expression: {error}") from None
+    for key, step in (("compile", definition.compile), ("run", definition.run)):
+        try:
+            if step is not None and step.syscalls:
+                seccomp.policy(syscall_actions(step))
+        except InvalidInput as error:
+            raise InvalidInput(f"{key}.{error}") from None
+    commands = [
+        definition.run.command,
+        *(definition.compile.commands if definition.compile else ()),
+    ]
+    if not all(commands):
+        raise InvalidInput("run.command and compile.commands: a command cannot be empty")
+    for name in definition.support:
+        if not (HARNESSES / name).is_file():
+            raise InvalidInput(f"support: nsjudge has no helper file {name!r}")
+
+
+def _texts(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, key)
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            if name not in VERBATIM_KEYS:
+                yield key, name
+                yield from _texts(item, f"{key}.{name}".lstrip("."))
+
+
+def _patterns(definition: Definition) -> Iterator[tuple[str, str]]:
+    groups = {
+        "run.out_of_memory": definition.run.out_of_memory,
+        "run.failed_assertion": definition.run.failed_assertion,
+        "compile.flags": definition.compile.flags if definition.compile else [],
+    }
+    for name, question in {"version": definition.version, **definition.variables}.items():
+        if isinstance(question, Question) and question.pattern:
+            groups[f"{name}.pattern"] = [question.pattern]
+    if code := definition.code_tests:
+        groups["code_tests"] = [code.entry_pattern or "", *code.rewrite_source, *code.rewrite_code]
+    yield from ((key, pattern) for key, patterns in groups.items() for pattern in patterns)

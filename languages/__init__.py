@@ -1,0 +1,1 @@
+"""One YAML file for each language. docs/languages.md describes the keys."""

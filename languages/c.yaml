@@ -1,0 +1,57 @@
+title: C
+aliases: [gcc]
+extensions: [.c]
+source_file: main.c
+install: {apt: [gcc, libc6-dev]}
+
+tools:
+  cc: {names: [gcc]}
+variables:
+  standard: gnu17
+  # gold links a static program in half the time.
+  linker: {ask: [sh, -c, "command -v ld.gold >/dev/null && echo gold || echo bfd"]}
+version: {ask: ["{cc}", --version], pattern: '\s(\d+\.\d+\.\d+)(?:\s|$)'}
+
+support: [c/nsjudge_code.c]
+prepare:
+  code harness:
+    commands: [["{cc}", -O2, -c, "{support}/nsjudge_code.c"]]
+    outputs: [nsjudge_code.o]
+
+compile:
+  # A static program starts sooner, and its jail needs no compiler's libraries.
+  commands:
+    - ["{cc}", "-std={standard}", -O2, -pipe, -static, -s, "-fuse-ld={linker}", -DONLINE_JUDGE,
+       -o, main, "{sources}", "{flags}", -lm, -pthread]
+  outputs: [main]
+  flags: ['-O[0-3sg]?', '-Ofast', '-std=[a-z0-9+:]+', '-[DU][A-Za-z_]\w*(=[\w.+-]*)?', '-w', '-g',
+          '-W[a-z0-9][a-z0-9+=-]+', '-pedantic(-errors)?', '-ansi', '-lm', '-l?pthread', '-static',
+          '-f(no-)?(wrapv|trapv|strict-aliasing|builtin|common|signed-char|fast-math|unroll-loops)']
+
+run:
+  command: ["{program}/main"]
+  failed_assertion: ['Assertion .* failed']
+
+code_tests:
+  entry_pattern: '\bmain\s*\('
+  wrap: "int main(void) {\n{code}\n;return 0;\n}"
+  # The test's own main starts, and the solution cannot have switched assert off.
+  rewrite_source: {'\b(int|void)(\s+)main(\s*\()': '\1\2solution_main\3'}
+  template: |
+    {source}
+    #undef main
+    #undef NDEBUG
+    #undef assert
+    #include <assert.h>
+    {code}
+  flags: ["-Wl,--wrap=main", "{support}/nsjudge_code.o"]
+
+self_test:
+  source: |
+    #include <math.h>
+    #include <stdio.h>
+    int main(void) {
+        char line[100];
+        volatile double four = 4;
+        return !(fgets(line, sizeof line, stdin) && sqrt(four) == 2 && fputs(line, stdout) >= 0);
+    }

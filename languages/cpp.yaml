@@ -1,0 +1,89 @@
+title: C++
+aliases: [c++, g++, cxx]
+extensions: [.cpp, .cc, .cxx, .c++, .C]
+source_file: main.cpp
+install: {apt: [g++]}
+
+tools:
+  cxx: {names: [g++]}
+variables:
+  standard: gnu++20
+  # gold links a static program in half the time.
+  linker: {ask: [sh, -c, "command -v ld.gold >/dev/null && echo gold || echo bfd"]}
+  # The precompiled header is used only where these are the same.
+  options: ["-std={standard}", -O2, -pipe, -pthread, -DONLINE_JUDGE]
+  # A static program starts sooner.
+  linking: [-static, -s, "-fuse-ld={linker}"]
+version: {ask: ["{cxx}", --version], pattern: '\s(\d+\.\d+\.\d+)(?:\s|$)'}
+
+support: [c/nsjudge_code.c]
+prepare:
+  precompiled header:
+    files: {bits/stdc++.h: "#include <bits/stdc++.h>\n"}
+    commands: [["{cxx}", "{options}", -x, c++-header, bits/stdc++.h, -o, bits/stdc++.h.gch]]
+    outputs: [bits/stdc++.h.gch]
+  code harness:
+    commands: [["{cxx}", -x, c, -O2, -c, "{support}/nsjudge_code.c"]]
+    outputs: [nsjudge_code.o]
+
+compile:
+  commands:
+    - ["{cxx}", "{options}", "-I{support}", -o, main, "{sources}", "{flags}", "{linking}"]
+  outputs: [main]
+  limits: {memory_mb: 2048}
+  hide:
+    /usr/include/boost: Without an environment there is the standard library alone.
+  flags: ['-O[0-3sg]?', '-Ofast', '-std=[a-z0-9+:]+', '-[DU][A-Za-z_]\w*(=[\w.+-]*)?', '-w', '-g',
+          '-W[a-z0-9][a-z0-9+=-]+', '-pedantic(-errors)?', '-lm', '-l?pthread', '-static',
+          '-f(no-)?(wrapv|trapv|strict-aliasing|exceptions|rtti|permissive|fast-math|unroll-loops)']
+
+run:
+  command: ["{program}/main"]
+  out_of_memory: ["instance of 'std::bad_alloc'"]
+  failed_assertion: ['Assertion .* failed']
+
+code_tests:
+  entry_pattern: '\bmain\s*\('
+  wrap: "int main() {\n{code}\n;}"
+  # The test's own main starts, and the solution cannot have switched assert off.
+  rewrite_source: {'\b(int|signed|int32_t)(\s+)main(\s*\()': '\1\2solution_main\3'}
+  template: |
+    {source}
+    #undef main
+    #undef NDEBUG
+    #undef assert
+    #include <assert.h>
+    {code}
+  flags: ["-Wl,--wrap=main", "{support}/nsjudge_code.o"]
+
+self_test:
+  source: |
+    #include <bits/stdc++.h>
+    int main() {
+        std::string line;
+        std::thread([&] { std::getline(std::cin, line); }).join();
+        std::cout << line << std::endl;
+    }
+
+variants:
+  cpp17: {title: C++17, aliases: [c++17], variables: {standard: gnu++17}}
+  cpp20: {title: C++20, aliases: [c++20], variables: {standard: gnu++20}}
+  cpp23: {title: C++23, aliases: [c++23], variables: {standard: gnu++2b}}
+
+environments:
+  boost:
+    packages: {apt: [libboost-dev, libssl-dev]}
+    variables:
+      linking: [-static, -s, "-fuse-ld={linker}", -lssl, -lcrypto]
+    compile:
+      hide: {/usr/include/boost: null}
+    self_test:
+      source: |
+        #include <boost/any.hpp>
+        #include <iostream>
+        #include <openssl/sha.h>
+        int main() {
+            unsigned char digest[SHA256_DIGEST_LENGTH];
+            SHA256(digest, 0, digest);
+            std::cout << boost::any_cast<std::streambuf *>(boost::any(std::cin.rdbuf()));
+        }

@@ -1,0 +1,44 @@
+title: Rust
+aliases: [rs]
+extensions: [.rs]
+source_file: main.rs
+install: {apt: [rustc]}
+
+tools:
+  rustc: {names: [rustc], ask: [--print, sysroot], within: bin/rustc}
+version: {ask: ["{rustc}", --version], pattern: '\d+\.\d+\.\d+'}
+
+compile:
+  commands:
+    - ["{rustc}", --edition=2021, -C, opt-level=2, -C, strip=symbols, -C, codegen-units=1,
+       --cfg, ONLINE_JUDGE, --crate-name, main, "{flags}", -o, main, "{entry}"]
+  outputs: [main]
+  limits: {memory_mb: 2048}
+  flags: ['-Copt-level=[0-3sz]', '-C(overflow-checks|debug-assertions)(=(on|off|yes|no))?', '-[AWD][a-z_-]+']
+
+run:
+  command: ["{program}/main"]
+  out_of_memory: ['^memory allocation of \d+ bytes failed']
+  failed_assertion: ['assertion.* failed']
+
+code_tests:
+  entry_pattern: '\bfn\s+main\s*\('
+  wrap: "fn main() {\n{code}\n}"
+  rewrite_source: {'\bfn\s+main\s*\(': 'fn _solution_main('}
+  rewrite_code: {'\bfn\s+main\s*\(': 'fn nsjudge_test('}
+  template: |
+    {source}
+    {code}
+    fn main() {
+        let token = ::std::fs::read("/dev/fd/4").unwrap();
+        let () = nsjudge_test();
+        ::std::fs::write("/dev/fd/3", token).unwrap();
+    }
+
+self_test:
+  source: |
+    fn main() {
+        let mut line = String::new();
+        std::io::stdin().read_line(&mut line).unwrap();
+        print!("{}", line);
+    }
