@@ -129,6 +129,8 @@ class Builder:
         work_files = {n: c for n, c in work_files.items() if not n.endswith((".h", ".hpp"))}
         compiled = self._compiled(bench, program, role, scope)
         report = compiled.report
+        if definition.compile.outputs_in_work:
+            return Build(program, report, _NO_FILES, compiled.files, values)
         if report.ok and definition.finds_main_class:
             source = program.files[program.entry].decode(errors="replace")
             found = jvm.main_class(compiled.files, stem, source, last=program.holds_test)

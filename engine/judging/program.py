@@ -12,7 +12,7 @@ from nsjudge.errors import InvalidInput
 from nsjudge.judging import jvm
 from nsjudge.records.rules import check_file_names
 from nsjudge.toolchains import Toolchain
-from nsjudge.toolchains.definition import Definition, fill
+from nsjudge.toolchains.definition import Definition, fill, placeholders
 
 
 class Program(Struct, frozen=True):
@@ -88,8 +88,11 @@ def _usual_entry(files: Mapping[str, bytes], definition: Definition) -> str:
         return definition.source_file
     if len(usual) == 1:
         return usual[0]
-    commands = definition.compile.commands if definition.compile else []
-    if len(sources) == 1 or any("{sources}" in command for command in commands):
+    commands = [
+        *(definition.compile.commands if definition.compile else ()),
+        definition.run.command,
+    ]
+    if len(sources) == 1 or "entry" not in placeholders(a for c in commands for a in c):
         return sources[0]
     raise InvalidInput.at("entry", f"say which of {', '.join(sorted(sources)[:10])} starts")
 

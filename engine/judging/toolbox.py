@@ -167,10 +167,9 @@ def _run_preparation(
     for path, text in step.files.items():
         jail.put(path, text.encode())
     variables = (toolchain.definition.compile or toolchain.definition.run).env | step.env
-    report, _ = run_steps(
-        bench, jail, [Command(c, variables) for c in step.commands], _PREPARE_LIMITS
-    )
-    if not report.ok:
+    commands = [Command(command, variables) for command in step.commands]
+    report = run_steps(bench, jail, commands, _PREPARE_LIMITS)[0] if commands else None
+    if report and not report.ok:
         raise Unusable(f"preparing its {name} failed: {report.output.strip()[-1000:]}")
     for path, status in matching_entries(jail, step.outputs):
         if stat.S_ISDIR(status.st_mode):

@@ -77,6 +77,8 @@ class StepLimits(Section, kw_only=True):
 class Compile(Step, kw_only=True):
     commands: list[list[str]]
     outputs: list[str]
+    # The outputs are put in each run's working folder, in place of the submitted files.
+    outputs_in_work: bool = False
     limits: StepLimits = field(default_factory=StepLimits)
     flags: list[str] = []
 
@@ -99,7 +101,7 @@ class Prepare(Section, kw_only=True):
     """Work done once for each toolchain, in a jail. What it makes appears in SUPPORT."""
 
     files: dict[str, str] = {}
-    commands: list[list[str]]
+    commands: list[list[str]] = []
     outputs: list[str]
     env: dict[str, str] = {}
 
