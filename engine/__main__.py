@@ -1,0 +1,3 @@
+from nsjudge.cli import main
+
+main()
