@@ -25,7 +25,7 @@ actions:
      set_robust_list, rseq, futex, sched_yield, sched_getaffinity, sched_getparam,
      sched_getscheduler, sched_get_priority_max, sched_get_priority_min, getcpu, getpriority,
      getpid, getppid, gettid, getpgid, getpgrp, getsid, setpgid, setsid, getuid, geteuid, getgid,
-     getegid, getresuid, getresgid, getgroups, capget, getrlimit, setrlimit, getrusage, times,
+     getegid, getresuid, getresgid, getgroups, capget, getrlimit, getrusage, times,
      uname, sysinfo, getrandom,
      # Signals: the PID namespace keeps them inside the jail
      rt_sigaction, rt_sigprocmask, rt_sigreturn, rt_sigpending, rt_sigsuspend, rt_sigtimedwait,
@@ -60,12 +60,24 @@ actions:
   # setting it, as posix_spawn does, changes nothing.
   pretend: [flock, sync, syncfs, setresuid, setresgid]
 
-# Calls whose action depends on the low 32 bits of an argument, after `mask`.
+# Calls whose action depends on the low 32 bits of an argument (or the `high` ones), after `mask`.
 rules:
   clone:  # no new namespaces
     {argument: 0, mask: 0x7E020000, cases: {0: allow}, otherwise: refuse}
-  prlimit64:  # only its own limits, not the runner's
-    {argument: 0, cases: {0: allow}, otherwise: EPERM}
+  setrlimit:  # RLIMIT_CORE stays at the one value that stops a dump to a program on the host
+    {argument: 0, cases: {4: pretend}, otherwise: allow}
+  prlimit64:  # the same, and only its own limits, not the runner's
+    argument: 0
+    cases:
+      0:
+        argument: 1
+        cases:
+          4:  # It may be read: the new value is then a null pointer.
+            argument: 2
+            cases: {0: {argument: 2, high: true, cases: {0: allow}, otherwise: pretend}}
+            otherwise: pretend
+        otherwise: allow
+    otherwise: EPERM
   socket:  # libc asks local daemons (AF_UNIX, AF_NETLINK) when it looks up a name
     {argument: 0, cases: {1: EACCES, 16: EACCES}, otherwise: refuse}
   socketpair:  # AF_UNIX streams and packets; a datagram socket could send to any address

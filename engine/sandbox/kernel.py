@@ -1,7 +1,9 @@
 """Small readers and writers for the kernel's own files."""
 
+import contextlib
 import os
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -63,3 +65,17 @@ def own_cgroup(controller: str = "") -> str | None:
             if (v1 or v2) and f"{path}/".startswith(mount.root.rstrip("/") + "/"):
                 return os.path.normpath(f"{mount.point}/{path.removeprefix(mount.root)}")
     return None
+
+
+def quota_cores(root: Path = Path("/")) -> float | None:
+    """The tightest CPU quota of our cgroup and those above it. `root` is where /sys is."""
+    quotas = []
+    for own in filter(None, (own_cgroup("cpu"), own_cgroup())):
+        for cgroup in (Path(own), *Path(own).parents):
+            folder = root / cgroup.relative_to("/")
+            for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+                with contextlib.suppress(OSError):
+                    quota, period = " ".join(read_text(f"{folder}/{f}") for f in files).split()
+                    if quota.isdigit():
+                        quotas.append(int(quota) / int(period))
+    return min(quotas, default=None)

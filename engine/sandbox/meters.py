@@ -48,6 +48,7 @@ class Meters(ABC):
 
     version: str | None = None
     cgroups: tuple[str, ...] = ()
+    caps_swap = True
 
     def open(self) -> None:
         for path in self.cgroups:
@@ -90,7 +91,8 @@ class V2Meters(Meters):
         super().open()
         parent = self.cgroups[0]
         write_text(f"{parent}/cgroup.subtree_control", "+memory +pids")
-        with contextlib.suppress(FileNotFoundError):  # a kernel without swap
+        self.caps_swap = os.path.exists(f"{parent}/memory.swap.max")
+        if self.caps_swap:
             write_text(f"{parent}/memory.swap.max", 0)
         self._has_peak = os.path.exists(f"{parent}/memory.peak")  # since Linux 5.19
 
@@ -144,6 +146,8 @@ class V1Meters(Meters):
     def open(self) -> None:
         super().open()
         write_text(f"{self.parents['memory']}/memory.swappiness", 0)
+        # A container may have turned the killer off, and a program would then hang at its limit.
+        write_text(f"{self.parents['memory']}/memory.oom_control", 0)
         self.counts_swap = os.path.exists(f"{self.parents['memory']}/memory.memsw.limit_in_bytes")
 
     def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter:

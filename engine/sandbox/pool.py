@@ -44,6 +44,7 @@ class Sandbox:
             own_uid=os.geteuid() == 0,
             weaker=[
                 *([] if self._meters.version else [host.NO_CGROUP]),
+                *([host.UNCAPPED_SWAP] if host.has_swap() and not self._meters.caps_swap else []),
                 *([] if own_network else [host.NO_NETWORK_NAMESPACE]),
             ],
         )

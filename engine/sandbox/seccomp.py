@@ -130,7 +130,7 @@ def _decide(action: Action) -> list[_Instruction]:
     if isinstance(action, str):
         value = _RETURN_VALUE.get(action) or _RETURN_VALUE["pretend"] | getattr(errno, action)
         return [(_RETURN, 0, 0, value)]
-    program = [(_LOAD, 0, 0, _ARGUMENTS_OFFSET + 8 * action["argument"])]
+    program = [(_LOAD, 0, 0, _ARGUMENTS_OFFSET + 8 * action["argument"] + 4 * ("high" in action))]
     if "mask" in action:
         program.append((_AND, 0, 0, action["mask"]))
     for value, inner in action["cases"].items():

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,6 +58,8 @@ int main(int argc, char **argv)
     int adjustment = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     if (adjustment >= 0 && write(adjustment, "900", 3) < 0)
         close(adjustment);
+    /* A core_pattern that pipes to a program on the host ignores every limit but exactly this. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){1, 1});
     /* Programs must start the same, whatever started the service. */
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
