@@ -49,8 +49,8 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     allowed_hosts: list[str] = []
     cors_origins: list[str] = []
     trusted_proxies: Annotated[int, Meta(ge=0)] = 0
-    key_rate: str = "6000/minute"
-    address_rate: str = "12000/minute"
+    key_rate: str = "12000/minute"
+    address_rate: str = "24000/minute"
     max_unfinished_per_key: Count = 10_000
     max_queue_depth: Count = 100_000
     max_waiters: Count = 1000
@@ -110,15 +110,29 @@ def _folder(chosen: str | None, variable: str, usual: str, name: str) -> Path:
     return _absolute(chosen or f"{os.environ.get(variable) or '~/' + usual}/nsjudge/{name}")
 
 
+def settings_file(config_file: str | Path | None = None) -> Path | None:
+    """The one that is given, else NSJUDGE_CONFIG, else the usual one if it exists."""
+    usual = _folder(None, "XDG_CONFIG_HOME", ".config", "config.yaml")
+    chosen = config_file or os.environ.get("NSJUDGE_CONFIG")
+    return Path(chosen) if chosen else usual if usual.is_file() else None
+
+
+def as_variables(settings: Settings) -> dict[str, str]:
+    """For a child process, which then needs no flags and shows no password in its command line."""
+    return {
+        f"NSJUDGE_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value)
+        for name, value in msgspec.structs.asdict(settings).items()
+        if value is not None
+    }
+
+
 def load_settings(config_file: str | Path | None = None, **flags: Any) -> Settings:
     """Reads flags, then NSJUDGE_* variables, then the YAML file. A flag of None is not given."""
     values: dict[str, Any] = {}
-    usual = _folder(None, "XDG_CONFIG_HOME", ".config", "config.yaml")
-    path = config_file or os.environ.get("NSJUDGE_CONFIG") or (usual if usual.is_file() else None)
-    if path:
+    if path := settings_file(config_file):
         from nsjudge.yamlfile import read_mapping
 
-        values |= _checked(read_mapping(Path(path)), str(path))
+        values |= _checked(read_mapping(path), str(path))
     for variable, text in os.environ.items():
         if variable.startswith("NSJUDGE_") and variable not in _NOT_SETTINGS:
             name = variable.removeprefix("NSJUDGE_").lower()
