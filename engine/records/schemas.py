@@ -207,7 +207,7 @@ def _field(hint: Any, reply: bool, **options: Any) -> fields.Field[Any]:
 def _alternatives(hint: Any, metas: list[msgspec.Meta]) -> Iterator[Any]:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is Annotated:
-        metas += arguments[1:]
+        metas += [msgspec.Meta(**meta.extra) if meta.extra else meta for meta in arguments[1:]]
         yield from _alternatives(arguments[0], metas)
     elif origin in (types.UnionType, typing.Union):
         for argument in arguments:
