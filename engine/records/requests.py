@@ -30,12 +30,17 @@ class Record(Struct, kw_only=True, omit_defaults=True, repr_omit_defaults=True):
 class Limits(Record, kw_only=True, omit_defaults=False):
     """Limits for each test. A megabyte is 2^20 bytes."""
 
-    cpu_seconds: Annotated[Number, Meta(ge=0.001), about("Summed over all threads")] = 2
+    # msgspec takes no bounds on a union, so these are in `extra`, which the schemas read.
+    cpu_seconds: Annotated[Number, Meta(extra={"ge": 0.001}), about("Summed over all threads")] = 2
     wall_seconds: Annotated[
-        Number | None, Meta(ge=0.001), about("By default twice cpu_seconds plus one")
+        Number | None, Meta(extra={"ge": 0.001}), about("By default twice cpu_seconds plus one")
     ] = None
-    memory_mb: Annotated[Number, Meta(ge=1), about("Resident memory and scratch files")] = 256
-    output_mb: Annotated[Number, Meta(gt=0), about("For stdout, and for each file written")] = 64
+    memory_mb: Annotated[
+        Number, Meta(extra={"ge": 1}), about("Resident memory and scratch files")
+    ] = 256
+    output_mb: Annotated[
+        Number, Meta(extra={"gt": 0}), about("For stdout, and for each file written")
+    ] = 64
     processes: Annotated[int, Meta(ge=1), about("Processes and threads at one time")] = 64
 
     @property
