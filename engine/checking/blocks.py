@@ -13,7 +13,8 @@ _SHOWN_BYTES = 100
 class _Unit:
     """A token or line that spans chunks. One longer than a chunk stands in as its hash."""
 
-    def __init__(self) -> None:
+    def __init__(self, ignore_case: bool) -> None:
+        self._fold = bytes.lower if ignore_case else bytes
         self._head = b""
         self._size_bytes = 0
         self._digest: hashlib._Hash | None = None
@@ -24,9 +25,9 @@ class _Unit:
     def add(self, part: bytes) -> None:
         solid = part.rstrip(SPACE)
         if self._digest is None and self._size_bytes + len(part) > CHUNK_BYTES:
-            self._digest = hashlib.sha256(self._head)
+            self._digest = hashlib.sha256(self._fold(self._head))
         if self._digest is not None:
-            self._digest.update(solid)
+            self._digest.update(self._fold(solid))
             if solid:
                 self._stripped_digest = self._digest.hexdigest()
             self._digest.update(part[len(solid) :])
@@ -41,19 +42,26 @@ class _Unit:
         return self._head[:_SHOWN_BYTES] + b"#" + self._stripped_digest.encode()
 
 
-def blocks(chunks: Iterable[bytes], separators: bytes) -> Iterator[bytes]:
+def _unmarked(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    start = b""
+    for chunk in chunks:
+        if len(start := start + chunk) >= len(codecs.BOM_UTF8):
+            break
+    yield start.removeprefix(codecs.BOM_UTF8)
+    yield from chunks
+
+
+def blocks(chunks: Iterable[bytes], separators: bytes, ignore_case: bool) -> Iterator[bytes]:
     """Each block but the last ends with a separator. A leading byte-order mark is dropped."""
-    unit = _Unit()
+    unit = _Unit(ignore_case)
     marks = [bytes([separator]) for separator in separators]
-    for number, chunk in enumerate(chunks):
-        if number == 0:
-            chunk = chunk.removeprefix(codecs.BOM_UTF8)
+    for chunk in _unmarked(iter(chunks)):
         last = max(map(chunk.rfind, marks))
         if last >= 0:
             first = min(at for at in map(chunk.find, marks) if at >= 0)
             unit.add(chunk[:first])
             yield unit.text() + chunk[first : last + 1]
-            unit = _Unit()
+            unit = _Unit(ignore_case)
         if last + 1 < len(chunk):
             unit.add(chunk[last + 1 :])
     yield unit.text()

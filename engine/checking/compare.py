@@ -27,8 +27,10 @@ class _Side:
         source: Iterator[bytes],
         split: Callable[[bytes], list[bytes]],
         unit: re.Pattern[bytes],
+        ignore_case: bool,
     ) -> None:
         self._source, self._split, self._unit = source, split, unit
+        self._ignore_case = ignore_case
         self._earlier_lines = 0
         self._block = b""
         self.units: list[bytes] = []
@@ -47,7 +49,7 @@ class _Side:
         return self._block
 
     def split(self) -> None:
-        self.units = self._split(self._block)
+        self.units = self._split(self._block.lower() if self._ignore_case else self._block)
 
     def fill(self) -> None:
         while not self.left and not self.ended:
@@ -61,6 +63,10 @@ class _Side:
             self.fill()
         while self.left and not self.units[self.at]:
             self.at += 1
+
+    def quoted(self) -> str:
+        """The next unit, as it was written."""
+        return quote(self._split(self._block)[self.at]) if self.left else "the end of the output"
 
     def place(self) -> tuple[int, str | None]:
         """The number and the text of the line that holds the next unit."""
@@ -81,8 +87,6 @@ def compare_output(output: Iterable[bytes], answer: Iterable[bytes], checker: Ch
     """Both streams come in chunks of at most CHUNK_BYTES."""
     if checker.type == "exact":
         return _compare_exactly(iter(output), iter(answer))
-    if checker.ignore_case:
-        output, answer = map(bytes.lower, output), map(bytes.lower, answer)
     by_line = checker.type == "lines"
     split: Callable[[bytes], list[bytes]]
     if by_line:
@@ -91,8 +95,9 @@ def compare_output(output: Iterable[bytes], answer: Iterable[bytes], checker: Ch
         separators, split, unit = SPACE, _TOKEN_OR_SPACE.findall, _TOKEN_OR_SPACE
     else:
         separators, split, unit = SPACE, bytes.split, _TOKEN
-    got = _Side(blocks(output, separators), split, unit)
-    expected = _Side(blocks(answer, separators), split, unit)
+    fold = checker.ignore_case
+    got = _Side(blocks(output, separators, fold), split, unit, fold)
+    expected = _Side(blocks(answer, separators, fold), split, unit, fold)
     _pass_what_agrees(got, expected, Tolerance(checker) if checker.type == "float" else None)
     if by_line and not (got.left and expected.left):
         got.skip_blank()
@@ -128,9 +133,7 @@ def _pass_what_agrees(got: _Side, expected: _Side, tolerance: Tolerance | None) 
 def _describe(got: _Side, expected: _Side) -> Finding:
     (got_line, got_text), (expected_line, expected_text) = got.place(), expected.place()
     line = got_line if got.left else expected_line
-    wanted = quote(expected.units[expected.at]) if expected.left else "the end of the output"
-    found = quote(got.units[got.at]) if got.left else "the end of the output"
-    return _wrong(line, wanted, found, expected_text, got_text)
+    return _wrong(line, expected.quoted(), got.quoted(), expected_text, got_text)
 
 
 def _wrong(line: int, wanted: str, found: str, expected: str | None, got: str | None) -> Finding:

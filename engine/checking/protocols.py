@@ -1,20 +1,25 @@
 """How checker programs and interactors are called, and what their answers mean."""
 
-import math
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from nsjudge.checking.finding import Finding, shorten
-from nsjudge.records import Checker, Verdict
+from nsjudge.records import Checker, Test, Verdict
 
 FEEDBACK = "feedback"
 NEXT_PASS = f"{FEEDBACK}/nextpass.in"
+JUDGE_MESSAGE = f"{FEEDBACK}/judgemessage.txt"
 _MESSAGE_CHARACTERS = 2000
 _KATTIS_ACCEPTED, _KATTIS_REJECTED = 42, 43
 _TESTLIB_REJECTED = (1, 2, 4, 8)
 _TESTLIB_POINTS = 7
+_TESTLIB_PARTIAL_BASES = (0, 50)
+_MOST_SCORE = 1e18
+_SLACK = 1e-6
 _CMS_STOCK_TEXTS = {
     "translate:success": "Output is correct",
     "translate:wrong": "Output isn't correct",
@@ -35,23 +40,32 @@ class BadAnswer(Exception):
     """The checker program broke its protocol."""
 
 
-def checker_arguments(protocol: str, input_: str, output: str, answer: str) -> list[str]:
+class Paths(NamedTuple):
+    input: str
+    output: str
+    answer: str
+    feedback: str
+
+
+def checker_arguments(protocol: str, paths: Paths) -> list[str]:
     """A Kattis validator reads the output on stdin."""
     if protocol == "kattis":
-        return [input_, answer, f"{FEEDBACK}/"]
-    return [input_, output, answer] if protocol == "testlib" else [input_, answer, output]
+        return [paths.input, paths.answer, f"{paths.feedback}/"]
+    if protocol == "testlib":
+        return [paths.input, paths.output, paths.answer]
+    return [paths.input, paths.answer, paths.output]
 
 
-def interactor_arguments(protocol: str, input_: str, output: str, answer: str) -> list[str]:
+def interactor_arguments(protocol: str, paths: Paths) -> list[str]:
     """A CMS manager reads the input on stdin, and talks to the solution over these two paths."""
     if protocol == "cms":
         return ["/dev/fd/3", "/dev/fd/4"]
-    return checker_arguments(protocol, input_, output, answer)
+    return checker_arguments(protocol, paths)
 
 
-def interpret(checker: Checker, answer: Answer, points: float) -> Finding:
+def interpret(checker: Checker, answer: Answer, test: Test) -> Finding:
     reader = {"testlib": _testlib, "kattis": _kattis, "cms": _cms}[checker.protocol]
-    return reader(checker, answer, points)
+    return reader(checker, answer, test)
 
 
 def _text(content: bytes | None) -> str | None:
@@ -60,71 +74,83 @@ def _text(content: bytes | None) -> str | None:
 
 def _number(text: str | None, what: str) -> float:
     try:
-        if math.isfinite(number := float(text or "")):
+        if abs(number := float(text or "")) <= _MOST_SCORE:
             return number
     except ValueError:
         pass
-    raise BadAnswer(f"gave {what} that is not a number")
+    raise BadAnswer(f"gave {what} that is not a number within ±{_MOST_SCORE:g}")
 
 
-def _scored(
-    number: float, scale: str, points: float, message: str | None, judge_message: str | None = None
-) -> Finding:
-    if scale == "unbounded":
-        return Finding(Verdict.ACCEPTED, message, number, judge_message)
-    full = {"points": points, "fraction": 1, "percent": 100}[scale]
-    if not 0 <= number <= full * (1 + 1e-9):
+def _scored(said: Finding, number: float, scale: str, test: Test) -> Finding:
+    """`said` has the messages. Its verdict is the one for a score of zero."""
+    if test.checker_score == "forbidden":
+        raise BadAnswer("gave a score, which this test does not take")
+    if test.checker_score == "unbounded" and scale == "points":
+        return replace(said, verdict=Verdict.ACCEPTED, score=number)
+    if test.checker_score == "unbounded" and not test.points:
+        raise BadAnswer("gave a share of the points of a test that has none")
+    if test.checker_score == "ignored":
+        is_rejection = said.verdict.is_failure and number == 0 and scale != "points"
+        return said if is_rejection else replace(said, verdict=Verdict.ACCEPTED)
+    full = {"points": test.points, "fraction": 1, "percent": 100}[scale]
+    # Scores are often printed with six decimals.
+    if not 0 <= number <= full + _SLACK * max(full, 1):
         raise BadAnswer(f"gave a score of {number:g}, outside 0 to {full:g} (see score_scale)")
-    if number >= full * (1 - 1e-9):
-        return Finding(Verdict.ACCEPTED, message, None, judge_message)
-    verdict = Verdict.PARTIALLY_ACCEPTED if number else Verdict.WRONG_ANSWER
-    return Finding(verdict, message, points * number / full, judge_message)
+    if number >= full - _SLACK * min(full, 1):
+        return replace(said, verdict=Verdict.ACCEPTED)
+    verdict = Verdict.PARTIALLY_ACCEPTED if number else said.verdict
+    return replace(said, verdict=verdict, score=test.points * number / full)
 
 
-def _testlib(checker: Checker, answer: Answer, points: float) -> Finding:
+def _testlib(checker: Checker, answer: Answer, test: Test) -> Finding:
     message = _text(answer.stderr)
-    # Its exit status for this collides with the others, so the words decide.
-    if partial := re.match(r"partially correct \((\d+)\)", message or ""):
-        return _scored(int(partial[1]), "percent", points, message)
+    wrong = Finding(Verdict.WRONG_ANSWER, message)
+    # The exit status for this collides with the others, so the words must agree with it.
+    partial = re.match(r"partially correct \((\d{1,3})\)", message or "")
+    if partial and answer.exit_code - int(partial[1]) in _TESTLIB_PARTIAL_BASES:
+        return _scored(wrong, int(partial[1]), "percent", test)
     if answer.exit_code == 0:
         return Finding(Verdict.ACCEPTED, message)
     if answer.exit_code in _TESTLIB_REJECTED:
-        return Finding(Verdict.WRONG_ANSWER, message)
+        return wrong
     if answer.exit_code == _TESTLIB_POINTS:
         given = re.match(r"(?:points )?(\S+)", message or "")
-        return _scored(_number(given and given[1], "points"), checker.score_scale, points, message)
+        return _scored(wrong, _number(given and given[1], "points"), checker.score_scale, test)
     raise BadAnswer(f"failed with exit code {answer.exit_code}")
 
 
-def _kattis(checker: Checker, answer: Answer, points: float) -> Finding:
+def _kattis(checker: Checker, answer: Answer, test: Test) -> Finding:
     if answer.exit_code not in (_KATTIS_ACCEPTED, _KATTIS_REJECTED):
         raise BadAnswer(f"ended with exit code {answer.exit_code}, not 42 or 43")
-    message, judge_message, score, multiplier = (
+    message, notes, score, multiplier = (
         _text(answer.read_file(f"{FEEDBACK}/{name}.txt"))
         for name in ("teammessage", "judgemessage", "score", "score_multiplier")
     )
+    if test.checker_score == "ignored":
+        score = multiplier = None
     if answer.exit_code == _KATTIS_REJECTED:
         if score or multiplier:
             raise BadAnswer("gave a score to an output that it rejected")
-        return Finding(Verdict.WRONG_ANSWER, message, None, judge_message)
+        return Finding(Verdict.WRONG_ANSWER, message, judge_message=notes)
     if score and multiplier:
         raise BadAnswer("wrote both score.txt and score_multiplier.txt")
-    if checker.score_scale == "unbounded" and not score:
+    if score or multiplier:
+        # Here an output can be accepted and still be worth nothing.
+        said = Finding(Verdict.PARTIALLY_ACCEPTED, message, judge_message=notes)
+        scale = checker.score_scale if score else "fraction"
+        return _scored(said, _number(score or multiplier, "a score"), scale, test)
+    needs_score = test.checker_score == "unbounded" and not test.points
+    if needs_score and answer.read_file(NEXT_PASS) is None:
         raise BadAnswer("wrote no score.txt")
-    if not score and not multiplier:
-        return Finding(Verdict.ACCEPTED, message, None, judge_message)
-    scale = checker.score_scale if score else "fraction"
-    scored = _scored(_number(score or multiplier, "a score"), scale, points, message, judge_message)
-    # Here an output can be accepted and still be worth nothing.
-    verdict = Verdict.ACCEPTED if scored.verdict.is_pass else Verdict.PARTIALLY_ACCEPTED
-    return Finding(verdict, message, scored.score, judge_message)
+    return Finding(Verdict.ACCEPTED, message, judge_message=notes)
 
 
-def _cms(checker: Checker, answer: Answer, points: float) -> Finding:
+def _cms(checker: Checker, answer: Answer, test: Test) -> Finding:
     if answer.exit_code != 0:
         raise BadAnswer(f"failed with exit code {answer.exit_code}")
-    first, *rest = (_text(answer.stderr) or "").split("\n")
+    first, *rest = answer.stderr.decode(errors="replace").split("\n")
     notes = [line.partition(":")[2].strip() for line in rest if line.startswith("ADMIN_MESSAGE:")]
     outcome = _number((_text(answer.stdout) or "").partition("\n")[0], "an outcome")
-    message = _CMS_STOCK_TEXTS.get(first.strip(), first.strip()) or None
-    return _scored(outcome, "fraction", points, message, "\n".join(notes) or None)
+    message = _CMS_STOCK_TEXTS.get(first.strip()) or _text(first.encode())
+    said = Finding(Verdict.WRONG_ANSWER, message, judge_message=_text("\n".join(notes).encode()))
+    return _scored(said, outcome, "fraction", test)

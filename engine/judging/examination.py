@@ -1,7 +1,8 @@
 """Takes one program through its tests, in order, and scores it."""
 
 import functools
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Hashable, Sequence
 
 from msgspec import UNSET
 
@@ -19,14 +20,15 @@ from nsjudge.records import (
     CompileResult,
     Content,
     Group,
+    Problem,
     Result,
     Test,
     TestResult,
     Verdict,
 )
 from nsjudge.records.plan import compares
-from nsjudge.scoring import Mark, Scoreboard
-from nsjudge.scoring.marks import first_failure
+from nsjudge.scoring import Mark, Scoreboard, summarise
+from nsjudge.scoring.marks import deciding
 
 Event = CompileResult | TestResult
 _SKIPPED = Finding(Verdict.SKIPPED)
@@ -52,53 +54,87 @@ class Examination:
         self._job, self._subject, self._referee, self._on_event = job, subject, referee, on_event
         self._report: CompileResult | None = None
         self._launchers: dict[str, Launcher] = {}
+        self._runs: dict[Hashable, tuple[list[str], TestResult | None]] = {}
+        self._grader_failure: Finding | None = None
 
     def fill(self, result: Result) -> None:
         plan = self._job.plan
         board = Scoreboard(plan, self._grade)
+        # For each test of the plan, the result that speaks for it; a suite has many.
+        leading: list[TestResult] = []
         try:
             for number, test in enumerate(plan.tests):
-                max_score = self._max_score(test)
-                if board.wants_next():
-                    results = self._examine(test, max_score, is_first=number == 0)
-                else:
+                max_score = _points(test, plan)
+                if not board.wants_next():
                     results = [self._job.reporter.result(test, max_score, _SKIPPED)]
+                elif test.groups and test.kind == "stdin":
+                    results = [self._examine_once(test, max_score, is_first=number == 0)]
+                else:
+                    results = self._examine(test, max_score, is_first=number == 0)
                 if number == 0 and self._report:
                     self._on_event(self._report)
                 for each in results:
                     self._on_event(each)
                 result.tests += results
-                marks = [Mark(r.verdict, r.score or 0, r.max_score) for r in results]
-                board.record(Mark(first_failure(marks), sum(m.score for m in marks), max_score))
-            summary = board.summary()
+                leading.append(results[0] if len(results) == 1 else _leading(results))
+                score = sum(each.score or 0 for each in results)
+                board.record(Mark(leading[-1].verdict, score, _bound(test, max_score)))
         except _DoesNotCompile as failure:
             self._on_event(failure.report)
-            self._fill_for_compile_error(result, failure.report)
+            fill_for_compile_error(result, plan, failure.report)
             return
+        summary = board.summary()
         result.compile, result.tests_total = self._report, len(result.tests)
         result.verdict, result.score, result.max_score = summary[:3]
         result.groups = summary.groups or UNSET
-        _fill_from_tests(result)
+        ran = [test for test in result.tests if test.cpu_seconds is not None]
+        result.cpu_seconds = max((test.cpu_seconds or 0 for test in ran), default=None)
+        result.memory_mb = max((test.memory_mb or 0 for test in ran), default=None)
+        self._explain(result, None if summary.culprit is None else leading[summary.culprit])
 
-    def _max_score(self, test: Test) -> float:
-        return test.points if compares(test, self._job.plan) else 0
-
-    def _fill_for_compile_error(self, result: Result, report: CompileResult) -> None:
-        board = Scoreboard(self._job.plan)
-        for test in self._job.plan.tests:
-            board.record(Mark(Verdict.SKIPPED, 0, self._max_score(test)))
-        result.compile, result.verdict = report, Verdict.COMPILE_ERROR
-        result.score, result.max_score = 0, board.summary().max_score
-        lines = [line for line in report.output.splitlines() if line.strip()]
-        telling = next(
-            (line for line in lines if "error" in line.lower()), lines[-1] if lines else ""
-        )
-        result.message = f"did not compile: {telling.strip()[:300]}".rstrip(": ")
+    def _explain(self, result: Result, culprit: TestResult | None) -> None:
+        if failure := self._grader_failure:
+            result.message, result.tests[-1].judge_message = (
+                failure.message,
+                failure.judge_message or UNSET,
+            )
+        elif result.verdict == Verdict.JUDGE_ERROR and not (culprit and culprit.score is None):
+            groups = [g.name for g in result.groups or () if g.verdict == Verdict.JUDGE_ERROR]
+            what = f"group {groups[-1]}" if groups else "the problem"
+            result.message = f"the score of {what} is outside its min_score and max_score"
+        elif culprit:
+            # Even our own words about a checker can quote what the solution made it say.
+            said = None if culprit.hidden else culprit.message
+            result.failed_test = culprit.name
+            result.message = f"test {culprit.name}: {said or culprit.verdict.replace('_', ' ')}"
 
     def _grade(self, group: Group, marks: Sequence[Mark]) -> tuple[Verdict, float]:
         assert group.grader is not None
-        grader = self._referee("grader", group.grader)
-        return self._job.bench.retrying(lambda: grader.grade(marks))
+        try:
+            grader = self._referee("grader", group.grader)
+            return self._job.bench.retrying(lambda: grader.grade(marks))
+        except RefereeFailed as failure:
+            self._grader_failure = failure.finding
+            return Verdict.JUDGE_ERROR, 0
+
+    def _examine_once(self, test: Test, max_score: float, *, is_first: bool) -> TestResult:
+        """Packages repeat a test in each group that it belongs to, under a name of its own."""
+        plan = self._job.plan
+        has_program = plan.interactor or (plan.checker and plan.checker.type == "program")
+        is_scored = bool(has_program) and test.checker_score in ("bounded", "unbounded")
+        key = (
+            (test.stdin, test.expected, *test.files.items()),
+            (tuple(test.argv), tuple(test.checker_args), repr(test.checker)),
+            test.checker_score if has_program else None,
+            test.points if is_scored else None,
+            test.output_name or test.name if plan.output_only else None,
+        )
+        groups, first = self._runs.get(key, ([], None))
+        if first is not None and groups != test.groups:
+            return self._job.reporter.repeated(test, max_score, first, keeps_score=is_scored)
+        (result,) = self._examine(test, max_score, is_first=is_first)
+        self._runs[key] = test.groups, result
+        return result
 
     @functools.cached_property
     def _output_tests(self) -> OutputTests:
@@ -132,7 +168,8 @@ class Examination:
             results: list[TestResult] = []
             if report is None or report.ok:
                 results = job.bench.retrying(lambda: self._run(build, test, max_score))
-                if is_first and results[0].exit_code != 0:
+                # A wrong answer has been parsed, whatever its exit code.
+                if is_first and results[0].exit_code != 0 and not self._has_parsed(results[0]):
                     report = self._checked(build, test, when="on_failure")
             if is_first:
                 self._report = report
@@ -152,6 +189,10 @@ class Examination:
             return [
                 job.reporter.result(test, max_score, Finding(Verdict.JUDGE_ERROR, error.message))
             ]
+
+    def _has_parsed(self, first: TestResult) -> bool:
+        """An interactor, though, may reject and stop a program before it has begun."""
+        return first.verdict == Verdict.WRONG_ANSWER and not self._job.plan.interactor
 
     def _fails_alone(self) -> bool:
         """Whether the fault is in the solution, and not in what one test asks of it."""
@@ -195,19 +236,23 @@ class Examination:
         return [examine(self._launchers[kind], test, max_score)]
 
 
-def _fill_from_tests(result: Result) -> None:
-    ran = [test for test in result.tests if test.cpu_seconds is not None]
-    result.cpu_seconds = max((test.cpu_seconds or 0 for test in ran), default=None)
-    result.memory_mb = max((test.memory_mb or 0 for test in ran), default=None)
-    failed = [
-        t for t in result.tests if t.verdict.is_failure or t.verdict == Verdict.PARTIALLY_ACCEPTED
-    ]
-    if not failed or (result.verdict and result.verdict.is_pass):
-        return
-    first = next((test for test in failed if test.verdict == result.verdict), failed[0])
-    result.failed_test = first.name
-    # Our own words for our own failure give nothing away.
-    may_explain = first.message and (not first.hidden or first.verdict == Verdict.JUDGE_ERROR)
-    result.message = (
-        f"test {first.name}: {first.message if may_explain else first.verdict.replace('_', ' ')}"
-    )
+def _points(test: Test, plan: Problem) -> float:
+    return test.points if compares(test, plan) else 0
+
+
+def _bound(test: Test, points: float) -> float:
+    return math.inf if test.checker_score == "unbounded" else points
+
+
+def _leading(cases: Sequence[TestResult]) -> TestResult:
+    mark = deciding(Mark(case.verdict, 0, 0, index) for index, case in enumerate(cases))
+    return cases[mark.culprit or 0]
+
+
+def fill_for_compile_error(result: Result, plan: Problem, report: CompileResult) -> None:
+    marks = (Mark(Verdict.SKIPPED, 0, _bound(test, _points(test, plan))) for test in plan.tests)
+    result.compile, result.verdict = report, Verdict.COMPILE_ERROR
+    result.score, result.max_score = 0, summarise(plan, marks).max_score
+    lines = [line for line in report.output.splitlines() if line.strip()]
+    telling = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
+    result.message = f"did not compile: {telling.strip()[:300]}".rstrip(": ")

@@ -1,8 +1,9 @@
 """A solution and an interactor, each in its own jail, joined by pipes.
 
 Whichever side failed first decides. So that "first" never depends on scheduling, the worker holds
-every end of both pipes: a side sees the end of its input only when the worker lets it, and
-nobody is killed by SIGPIPE.
+the ends of the pipes: the interactor sees the end of its input only once the solution has ended
+and all that it wrote has been weighed, and nobody is killed by SIGPIPE. The interactor alone may
+close its output early, since a solution may have to read to the end.
 """
 
 import array
@@ -18,7 +19,7 @@ from msgspec.structs import replace
 from nsjudge.checking import Finding
 from nsjudge.judging.execution import Execution, Launcher, reading
 from nsjudge.judging.referee import SAID_BYTES, Referee
-from nsjudge.records import Content, Test
+from nsjudge.records import Content, Test, Verdict
 from nsjudge.sandbox import Capture, Run, Watcher, open_pipe
 
 TRANSCRIPT = "transcript"
@@ -31,7 +32,8 @@ class Interaction(NamedTuple):
     finding: Finding
     next_input: bytes | None
     # What a testlib interactor wrote for the checker.
-    transcript: bytes
+    transcript: bytes | None
+    interactor_cpu_seconds: float
 
 
 class _Pipe:
@@ -70,12 +72,37 @@ def interact(
     input_: Content,
     answer: Content,
     work_files: Mapping[str, Content],
+    keep_bytes: int,
+) -> Interaction:
+    """A solution that ran out of wall-clock time while the interactor worked plays again."""
+    extra_seconds = 0.0
+    while True:
+        stderr = Capture(keep_bytes)
+        played = _play(launcher, referee, test, input_, answer, work_files, stderr, extra_seconds)
+        owed_seconds = played.interactor_cpu_seconds - extra_seconds
+        is_late = played.finding.verdict == Verdict.TIME_LIMIT_EXCEEDED
+        was_waiting = is_late and played.solution.outcome.exceeded == "wall"
+        if not was_waiting or owed_seconds < launcher.run_limits.wall_seconds / 4:
+            return played
+        extra_seconds = 2 * played.interactor_cpu_seconds
+
+
+def _play(
+    launcher: Launcher,
+    referee: Referee,
+    test: Test,
+    input_: Content,
+    answer: Content,
+    work_files: Mapping[str, Content],
     stderr: Capture,
+    extra_seconds: float,
 ) -> Interaction:
     said, noted, nothing = Capture(SAID_BYTES), Capture(SAID_BYTES), Capture(0)
-    own_limits = referee.launcher.run_limits
+    wall_seconds = launcher.run_limits.wall_seconds + extra_seconds
+    solution_limits = replace(launcher.run_limits, wall_seconds=wall_seconds)
     # It mostly waits for the solution, whose own clock must run out first.
-    wall_seconds = own_limits.wall_seconds + launcher.run_limits.wall_seconds
+    own_limits = referee.launcher.run_limits
+    own_limits = replace(own_limits, wall_seconds=own_limits.wall_seconds + wall_seconds)
     with contextlib.ExitStack() as stack:
         referee_jail = stack.enter_context(referee.seated(input_, answer))
         jail = launcher.jail(work_files)
@@ -91,11 +118,11 @@ def interact(
                 down.write_end,
             ]
         command = referee.launcher.command(referee.arguments(test, transcript=TRANSCRIPT))
-        limits = replace(own_limits, wall_seconds=wall_seconds)
-        interactor = stack.enter_context(Run(referee_jail, command, limits, streams))
+        interactor = stack.enter_context(Run(referee_jail, command, own_limits, streams))
+        down.end_input()
         streams = [down.read_end, up.write_end, stderr]
         solution = stack.enter_context(
-            Run(jail, launcher.command(test.argv), launcher.run_limits, streams)
+            Run(jail, launcher.command(test.argv), solution_limits, streams)
         )
         watcher = Watcher([solution, interactor], launcher.bench.cancel)
 
@@ -104,7 +131,7 @@ def interact(
         if interactor.outcome is None:
             assert solution.outcome is not None
             if not solution.outcome.is_clean:
-                _let_it_catch_up(interactor, watcher, down)
+                _let_it_catch_up(interactor, watcher, up, down)
         interactor_was_first = interactor.outcome is not None
         up.end_input()
         while interactor.outcome is None:
@@ -118,7 +145,6 @@ def interact(
             finding, next_input = referee.conclude(heard, test)
             if finding.verdict.is_failure:
                 solution.stop()
-        down.end_input()
         while solution.outcome is None:
             up.discard()
             watcher.step(_GLANCE_SECONDS)
@@ -126,17 +152,20 @@ def interact(
         if finding is None or not finding.verdict.is_failure:
             finding = launcher.ending(execution) or finding
         assert finding is not None
-        transcript = referee_jail.read(TRANSCRIPT, referee.launcher.output_bytes) or b""
-        return Interaction(
-            execution, finding, None if finding.verdict.is_failure else next_input, transcript
-        )
+        transcript = None
+        if referee.checker.protocol == "testlib":
+            transcript = referee_jail.read(TRANSCRIPT, referee.launcher.output_bytes) or b""
+        next_input = None if finding.verdict.is_failure else next_input
+        cpu_seconds = interactor.outcome.cpu_seconds
+        return Interaction(execution, finding, next_input, transcript, cpu_seconds)
 
 
-def _let_it_catch_up(interactor: Run, watcher: Watcher, down: _Pipe) -> None:
+def _let_it_catch_up(interactor: Run, watcher: Watcher, up: _Pipe, down: _Pipe) -> None:
     """The solution has failed. If what it wrote before that is rejected, that came first."""
     asleep_glances = 0
     while interactor.outcome is None and asleep_glances < 2:
         down.discard()
         watcher.step(_GLANCE_SECONDS)
-        is_waiting = interactor.jail.view.is_asleep() and not down.waiting_bytes()
+        is_waiting = interactor.jail.view.is_asleep()
+        is_waiting &= not up.waiting_bytes() and not down.waiting_bytes()
         asleep_glances = asleep_glances + 1 if is_waiting else 0

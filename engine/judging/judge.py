@@ -6,13 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from nsjudge.diskcache import DiskCache
 from nsjudge.errors import InvalidInput, SandboxError
 from nsjudge.judging import requirements
 from nsjudge.judging.bench import Bench
 from nsjudge.judging.build import Builder
-from nsjudge.judging.examination import Event, Examination
+from nsjudge.judging.examination import Event, Examination, fill_for_compile_error
 from nsjudge.judging.job import SOLUTION, Job
 from nsjudge.judging.program import Program, assemble, with_files
 from nsjudge.judging.referee import Referee, RefereeFailed
@@ -21,6 +22,7 @@ from nsjudge.judging.toolbox import Toolbox
 from nsjudge.records import (
     Blob,
     Checker,
+    CompileResult,
     Content,
     Data,
     Limits,
@@ -47,6 +49,23 @@ def _no_blobs(digest: str) -> Path:
     raise InvalidInput(
         f"the blob {digest} is on a server; here, give the data itself", "unknown_blob"
     )
+
+
+def _too_long(program: Program, rules: Problem) -> CompileResult | None:
+    size_kb = sum(map(len, program.files.values())) / 1024
+    if rules.max_source_kb is None or size_kb <= rules.max_source_kb:
+        return None
+    said = f"The source takes {size_kb:.1f} kB; this problem allows {rules.max_source_kb:g} kB\n"
+    return CompileResult(ok=False, output=said)
+
+
+def _out_of_the_way(program: Program, rules: Problem) -> Program:
+    """A source that came without a name is not meant to be replaced by the problem's main file."""
+    if program.entry not in rules.files:
+        return program
+    name = "solution" + Path(program.entry).suffix
+    files = {name if old == program.entry else old: text for old, text in program.files.items()}
+    return replace(program, files=files)
 
 
 class Judge:
@@ -167,19 +186,23 @@ class Judge:
             ):
                 problem = f"this environment of {result.language} cannot run a {suite} suite"
                 raise InvalidInput.at("environment", problem, "unsupported_test")
+            program = self._program(toolchain, submission)
+            if report := _too_long(program, rules):
+                on_event(report)
+                fill_for_compile_error(result, rules, report)
+                return
+            if submission.source is not None and submission.entry is None:
+                program = _out_of_the_way(program, rules)
             entry = next(iter(rules.language_entry.values()), None)
-            subject = with_files(
-                self._program(toolchain, submission), self._read(rules.files), entry
-            )
+            subject = with_files(program, self._read(rules.files), entry)
         Examination(job, subject, functools.partial(self._referee, bench), on_event).fill(result)
 
     def _referee(self, bench: Bench, role: str, checker: Checker) -> Referee:
         choice = self.toolbox.catalog.find(
             checker.language or "", checker.environment, f"{role}.language"
         )
-        build = self._builder.build(
-            bench, self._program(self.toolbox.get(choice), checker), role, "referee"
-        )
+        program = self._program(self.toolbox.get(choice), checker)
+        build = self._builder.build(bench, program, role, "referee")
         if build.report and not build.report.ok:
             raise RefereeFailed(f"the {role} did not compile", build.report.output[:4000])
         return Referee(bench, role, checker, build)

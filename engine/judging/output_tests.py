@@ -47,8 +47,10 @@ class OutputTests:
         self, outputs: Mapping[str | None, Content], test: Test, max_score: float
     ) -> TestResult:
         """For an output-only problem. The output under None serves for any test."""
-        name = test.output_name or test.name
-        output = outputs.get(name, outputs.get(None))
+        name = test.output_name or test.name or ""
+        # By that name, or by that name with an extension, as in 01.out for the test 01.
+        names = [name, *(n for n in outputs if n and os.path.splitext(n)[0] == name), None]
+        output = next((outputs[each] for each in names if each in outputs), None)
         self._begin()
         if output is None:
             finding = Finding(Verdict.WRONG_ANSWER, f"the submission has no file {name}")
@@ -112,13 +114,14 @@ class OutputTests:
     ) -> tuple[Execution, Finding, bytes | None]:
         assert self._interactor is not None
         job = self._job
-        files, stderr = job.contents(test.files), Capture(job.reporter.keep_bytes)
+        files, keep_bytes = job.contents(test.files), job.reporter.keep_bytes
         played = interact(
-            launcher, self._interactor, test, input_, self._answer(test), files, stderr
+            launcher, self._interactor, test, input_, self._answer(test), files, keep_bytes
         )
         finding = played.finding
-        if self._checker and finding.verdict.is_pass and played.next_input is None:
-            checked = self._checker.check(test, input_, [played.transcript], self._answer(test))[0]
+        has_checker = self._checker or (job.plan.checker and test.expected is not None)
+        if has_checker and finding.verdict.is_pass and played.transcript is not None:
+            checked = self._check(test, input_, data.chunks(played.transcript))[0]
             finding = replace(checked, message=checked.message or finding.message)
         return played.solution, finding, played.next_input
 

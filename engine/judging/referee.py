@@ -11,7 +11,7 @@ from nsjudge.judging.bench import Bench, place
 from nsjudge.judging.build import Build
 from nsjudge.judging.execution import Execution, Launcher, reading
 from nsjudge.records import Checker, Content, Limits, Test, Verdict
-from nsjudge.sandbox import PROGRAM, Capture, Jail, run
+from nsjudge.sandbox import PROGRAM, WORK, Capture, Jail, run
 from nsjudge.scoring import Mark
 
 DEFAULT_LIMITS = Limits(cpu_seconds=30, memory_mb=1024)
@@ -23,6 +23,8 @@ _GRADER_WORDS = {
     "WA": Verdict.WRONG_ANSWER,
     "RTE": Verdict.RUNTIME_ERROR,
     "TLE": Verdict.TIME_LIMIT_EXCEEDED,
+    "MLE": Verdict.MEMORY_LIMIT_EXCEEDED,
+    "OLE": Verdict.OUTPUT_LIMIT_EXCEEDED,
 }
 
 
@@ -65,9 +67,10 @@ class Referee:
     def arguments(self, test: Test, *, transcript: str | None = None) -> list[str]:
         """An interactor is given the name of a `transcript` to write, in place of the output."""
         input_, output, answer = (f"{PROGRAM}/{name}" for name in (_INPUT, _OUTPUT, _ANSWER))
+        output = f"{WORK}/{transcript}" if transcript else output
+        paths = protocols.Paths(input_, output, answer, f"{WORK}/{protocols.FEEDBACK}")
         convention = protocols.interactor_arguments if transcript else protocols.checker_arguments
-        own = convention(self.checker.protocol, input_, transcript or output, answer)
-        return [*own, *self.checker.args, *test.checker_args]
+        return [*convention(self.checker.protocol, paths), *self.checker.args, *test.checker_args]
 
     def check(
         self, test: Test, input_: Content, output: Iterable[bytes], answer: Content
@@ -86,7 +89,9 @@ class Referee:
         return Execution(jail, outcome, stdout, stderr)
 
     def _failure(self, what: str, execution: Execution) -> RefereeFailed:
-        said = shorten(execution.stderr.head(SAID_BYTES).decode(errors="replace").strip(), 2000)
+        notes = execution.jail.read(protocols.JUDGE_MESSAGE, SAID_BYTES) or b""
+        both = notes + execution.stderr.head(SAID_BYTES)
+        said = shorten(both.decode(errors="replace").strip(), 2000)
         return RefereeFailed(f"the {self.launcher.role} {what}", said)
 
     def _answer(self, execution: Execution) -> protocols.Answer:
@@ -104,7 +109,7 @@ class Referee:
 
     def conclude(self, execution: Execution, test: Test) -> tuple[Finding, bytes | None]:
         try:
-            finding = protocols.interpret(self.checker, self._answer(execution), test.points)
+            finding = protocols.interpret(self.checker, self._answer(execution), test)
         except protocols.BadAnswer as error:
             raise self._failure(str(error), execution) from None
         if self.checker.protocol != "kattis":
@@ -130,7 +135,7 @@ class Referee:
         answer = self._answer(execution)
         try:
             word, score = answer.stdout.decode().split()
-            if answer.exit_code == 0 and abs(float(score)) < 1e300:
+            if answer.exit_code == 0 and abs(float(score)) <= 1e18:
                 return _GRADER_WORDS[word], float(score)
         except (ValueError, KeyError):
             pass
@@ -138,8 +143,10 @@ class Referee:
 
 
 def _grader_word(verdict: Verdict) -> str:
-    if not verdict.is_failure:
+    """Graders are written for these four words alone."""
+    if verdict.is_pass or verdict == Verdict.PARTIALLY_ACCEPTED:
         return "AC"
     if verdict == Verdict.TIME_LIMIT_EXCEEDED:
         return "TLE"
-    return "WA" if verdict in (Verdict.WRONG_ANSWER, Verdict.OUTPUT_LIMIT_EXCEEDED) else "RTE"
+    wrong = (Verdict.WRONG_ANSWER, Verdict.OUTPUT_LIMIT_EXCEEDED, Verdict.SKIPPED)
+    return "WA" if verdict in wrong else "RTE"

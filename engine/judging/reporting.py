@@ -4,7 +4,9 @@ import codecs
 import stat
 from collections.abc import Sequence
 
+import msgspec
 from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from nsjudge.checking import Finding
 from nsjudge.judging import verdicts
@@ -15,6 +17,20 @@ from nsjudge.sandbox import Capture
 from nsjudge.scoring.marks import tidy
 
 _MOST_FILES = 256
+# More than a total has, so that what is rounded here does not show there.
+_DIGITS = 15
+
+
+def _score(test: Test, max_score: float, verdict: Verdict, given: float | None) -> float | None:
+    if verdict == Verdict.JUDGE_ERROR:
+        return None
+    if verdict.is_failure:
+        return test.failure_points
+    return tidy(max_score * (verdict == Verdict.ACCEPTED) if given is None else given, _DIGITS)
+
+
+def _stated(test: Test, max_score: float) -> float | None:
+    return None if test.checker_score == "unbounded" else tidy(max_score, _DIGITS)
 
 
 class Reporter:
@@ -31,17 +47,13 @@ class Reporter:
     def result(
         self, test: Test, max_score: float, finding: Finding, execution: Execution | None = None
     ) -> TestResult:
-        earned = (
-            max_score * (finding.verdict == Verdict.ACCEPTED)
-            if finding.score is None
-            else finding.score
-        )
+        verdict = finding.verdict
         result = TestResult(
             name=test.name or "",
             hidden=test.hidden,
-            verdict=finding.verdict,
-            score=None if finding.verdict == Verdict.JUDGE_ERROR else tidy(earned),
-            max_score=tidy(max_score),
+            verdict=verdict,
+            score=_score(test, max_score, verdict, finding.score),
+            max_score=_stated(test, max_score),
             message=finding.message,
             judge_message=finding.judge_message or UNSET,
             difference=finding.difference or UNSET,
@@ -57,6 +69,23 @@ class Reporter:
             result.stderr, result.stderr_base64 = self._kept(execution.stderr, result)
             if self._collect:
                 self._collect_files(execution, result)
+        return result
+
+    def repeated(
+        self, test: Test, max_score: float, first: TestResult, *, keeps_score: bool
+    ) -> TestResult:
+        """The result of a test that shares the run of an earlier one."""
+        given = first.score if keeps_score and not first.verdict.is_failure else None
+        result = replace(
+            first,
+            name=test.name or "",
+            hidden=test.hidden,
+            score=_score(test, max_score, first.verdict, given),
+            max_score=_stated(test, max_score),
+        )
+        if not self.take_room(len(msgspec.json.encode(result))):
+            emptied = replace(result, stdout="", stderr="", truncated=True)
+            return replace(emptied, stdout_base64=UNSET, stderr_base64=UNSET, files=UNSET)
         return result
 
     def _kept(self, capture: Capture, result: TestResult) -> tuple[str, str | UnsetType]:

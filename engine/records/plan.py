@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from nsjudge.errors import InvalidInput
 from nsjudge.records.data import Data
-from nsjudge.records.requests import Limits, Problem, Rules, Submission, Test
+from nsjudge.records.requests import Checker, Limits, Problem, Rules, Submission, Test
 
 _MAX_WARNINGS = 10
 
@@ -27,7 +27,8 @@ def plan(submission: Submission, problem: Problem | None, names: list[str]) -> P
         problem = _part_of(replace(problem, tests=_named(problem.tests)), submission)
     limits = next((problem.language_limits[n] for n in names if n in problem.language_limits), None)
     limits = limits or problem.limits or Limits()
-    added = next((problem.language_files[n] for n in names if n in problem.language_files), {})
+    by_language = problem.language_files
+    added = next((by_language[n] for n in (*names, "default") if n in by_language), {})
     entry = next((problem.language_entry[n] for n in names if n in problem.language_entry), None)
     return replace(
         problem,
@@ -47,12 +48,13 @@ def _named(tests: list[Test]) -> list[Test]:
 
 def _part_of(problem: Problem, submission: Submission) -> Problem:
     if submission.tests:
-        checker = problem.checker
-        # The problem's checker may read an answer, which a caller's own input need not have.
-        if checker and checker.type == "program" and not problem.interactor:
-            unanswered = any(test.expected is None for test in submission.tests)
-            checker = None if unanswered and checker.max_passes == 1 else checker
-        return replace(problem, tests=submission.tests, checker=checker, groups=[], scoring=None)
+        tests = submission.tests
+        if (checker := problem.checker) and checker.max_passes == 1 and not problem.interactor:
+            # The problem's checker may read an answer, which a caller's own input need not have.
+            tests = [
+                replace(t, checker=t.checker or Checker()) if _is_open(t) else t for t in tests
+            ]
+        return _unscored(problem, tests)
     if submission.only is None:
         return problem
     if submission.only == "samples":
@@ -68,17 +70,24 @@ def _part_of(problem: Problem, submission: Submission) -> Problem:
         tests = [t for t in problem.tests if t.name in chosen or chosen.intersection(t.groups)]
     if not tests:
         raise InvalidInput.at("only", "selects no test of this problem")
-    # A part has no true score in the problem's own terms, so each of its tests is one point.
-    tests = [replace(test, groups=[], points=test.points or 1) for test in tests]
-    return replace(problem, tests=tests, groups=[], scoring=None)
+    return _unscored(problem, [replace(t, groups=[], points=t.points or 1) for t in tests])
+
+
+def _is_open(test: Test) -> bool:
+    return test.kind == "stdin" and test.expected is None
+
+
+def _unscored(problem: Problem, tests: list[Test]) -> Problem:
+    """A part has no true score in the problem's own terms, so its tests are just added up."""
+    return replace(problem, tests=tests, groups=[], scoring=None, objective="max")
 
 
 def compares(test: Test, rules: Rules) -> bool:
     """Whether the test can be right or wrong, rather than just run."""
     if test.kind == "call":
         return test.returns is not UNSET
-    has_program = rules.interactor or (rules.checker and rules.checker.type == "program")
-    return test.kind != "stdin" or test.expected is not None or bool(has_program)
+    checker = test.checker or rules.checker
+    return not _is_open(test) or bool(rules.interactor or (checker and checker.type == "program"))
 
 
 def encoding_warnings(tests: list[Test]) -> list[str]:

@@ -13,6 +13,7 @@ PROBLEM_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$"
 Number = int | float
 Name = Annotated[str, Meta(min_length=1, max_length=255, pattern=r"^[^\x00-\x1f\x7f]*$")]
 Points = Annotated[Number, Meta(ge=0, le=1e12)]
+Score = Annotated[Number, Meta(ge=-1e18, le=1e18)]
 Tolerance = Annotated[float, Meta(ge=0)]
 Arguments = Annotated[list[Annotated[str, Meta(pattern=r"^[^\x00]*$")]], Meta(max_length=1000)]
 Names = Annotated[list[Name], Meta(max_length=10_000)]
@@ -69,7 +70,7 @@ class Checker(Record, kw_only=True):
     args: Annotated[Arguments, about("Added after the protocol's own arguments")] = []
     limits: Annotated[Limits | None, about("By default 30 s and 1024 MB")] = None
     score_scale: Annotated[
-        Literal["points", "fraction", "percent", "unbounded"],
+        Literal["points", "fraction", "percent"],
         about("What testlib's quitp and Kattis's score.txt give"),
     ] = "points"
     max_passes: Annotated[int, Meta(ge=1, le=1000), about("kattis: runs for each test")] = 1
@@ -82,6 +83,7 @@ class Test(Record, kw_only=True):
 
     name: Annotated[Name | None, about("By default its number, from 1")] = None
     points: Points = 1
+    failure_points: Annotated[Score, about("Its score if it fails")] = 0
     groups: Names = []
     hidden: Annotated[bool, about("Show only verdict, score, time and memory")] = False
 
@@ -91,6 +93,10 @@ class Test(Record, kw_only=True):
     files: Annotated[Files, about("Put in the working folder; for a suite, its tests")] = {}
     checker: Annotated[Checker | None, about("Another comparison for this test")] = None
     checker_args: Annotated[Arguments, about("Added for a checker program or interactor")] = []
+    checker_score: Annotated[
+        Literal["bounded", "unbounded", "ignored", "forbidden"],
+        about("What becomes of a score from a checker program; bounded is by `points`"),
+    ] = "bounded"
     output_name: Annotated[Name | None, about("Output-only: the submitted file to check")] = None
 
     call: Annotated[
@@ -124,6 +130,14 @@ class Group(Record, kw_only=True):
     parent: Annotated[Name | None, about("An earlier group that this one is part of")] = None
     stop_on_failure: Annotated[bool, about("Skip the rest of the group after a failure")] = False
     grader: Annotated[Checker | None, about("A Kattis grader, in place of `scoring`")] = None
+    accepts: Annotated[
+        Literal["all", "any", "always"] | None,
+        about("Which members must pass for it to be accepted; if it is not, it scores 0"),
+    ] = None
+    failure: Annotated[Literal["first", "worst"], about("Which failure is its verdict")] = "first"
+    unscored: Annotated[bool, about("Run and reported, but not counted in its parent")] = False
+    min_score: Annotated[Score | None, about("A lower score is a judge error")] = None
+    max_score: Annotated[Score | None, about("A higher score is a judge error")] = None
 
 
 class Rules(Record, kw_only=True):
@@ -144,12 +158,18 @@ class Problem(Rules, kw_only=True):
 
     title: Annotated[str | None, Meta(max_length=1000)] = None
     files: Annotated[Files, about("Added to every submission, over its own")] = {}
-    language_files: Annotated[dict[str, Files], about("The same, for one language")] = {}
+    language_files: Annotated[
+        dict[str, Files], about('The same, by language; "default" is for the rest')
+    ] = {}
     language_entry: Annotated[dict[str, Name], about("The added file that starts")] = {}
     language_limits: dict[str, Limits] = {}
     languages: Annotated[Names | None, about("The only languages allowed")] = None
+    max_source_kb: Annotated[Number | None, Meta(gt=0), about("For a submission's files")] = None
     output_only: Annotated[bool, about("The submitted files are the outputs")] = False
     scoring: Annotated[Group | None, about("How the top groups and tests add up")] = None
+    objective: Annotated[Literal["max", "min"], about("Whether a high or a low score is best")] = (
+        "max"
+    )
 
 
 class Submission(Rules, kw_only=True):

@@ -14,6 +14,7 @@ from nsjudge.records.requests import Limits, Number, Priority, about
 Status = Literal["queued", "running", "finished", "cancelled"]
 # Text, or {"base64": ...} for other bytes.
 FileContents = dict[str, str | dict[str, str]]
+MaxScore = Annotated[Number | None, about("Null where scores have no bound")]
 
 
 class Verdict(str, Enum):
@@ -85,7 +86,7 @@ class TestResult(Struct, kw_only=True, repr_omit_defaults=True):
     hidden: bool = False
     verdict: Verdict
     score: Number | None = 0
-    max_score: Number = 0
+    max_score: MaxScore = 0
     cpu_seconds: float | None = None
     wall_seconds: float | None = None
     memory_mb: float | None = None
@@ -143,7 +144,7 @@ class GroupResult(Struct, kw_only=True):
     name: str
     verdict: Verdict
     score: Number | None
-    max_score: Number
+    max_score: MaxScore
 
 
 class Callback(Struct, kw_only=True):
@@ -159,7 +160,7 @@ class Result(Struct, kw_only=True, repr_omit_defaults=True):
     status: Status = "finished"
     verdict: Verdict | None = None
     score: Annotated[Number | None, about("Null for a judge_error")] = None
-    max_score: Number | None = None
+    max_score: MaxScore = None
     message: str | None = None
     language: str
     language_version: str | None = None

@@ -8,6 +8,7 @@ from msgspec import UNSET
 from nsjudge.errors import InvalidInput
 from nsjudge.records import values
 from nsjudge.records.data import Blob, Data, size_bytes
+from nsjudge.records.groups import grading_order
 from nsjudge.records.requests import Checker, Group, Limits, Problem, Rules, Submission, Test
 from nsjudge.settings import Settings
 
@@ -153,9 +154,17 @@ def _check_groups(groups: list[Group], settings: Settings) -> set[str]:
         if above.intersection(group.depends_on):
             raise InvalidInput.at(f"{field}.depends_on", "names a group that this one is part of")
         seen[group.name] = above
-        if group.grader:
-            _check_checker(group.grader, f"{field}.grader", settings, program=True)
+        _check_scoring(group, field, settings)
+    grading_order(groups)
     return set(seen)
+
+
+def _check_scoring(group: Group, field: str, settings: Settings) -> None:
+    if group.grader:
+        _check_checker(group.grader, f"{field}.grader", settings, program=True)
+    low, high = group.min_score, group.max_score
+    if low is not None and high is not None and low > high:
+        raise InvalidInput.at(f"{field}.min_score", "is more than max_score")
 
 
 def _check_rules(rules: Rules, settings: Settings) -> None:
@@ -176,6 +185,14 @@ def _check_rules(rules: Rules, settings: Settings) -> None:
         for name in test.groups:
             if name not in groups:
                 raise InvalidInput.at(f"tests[{index}].groups", f"there is no group {name!r}")
+    if any(test.checker_score == "unbounded" for test in rules.tests):
+        for index, group in enumerate(rules.groups):
+            _check_has_points(group, f"groups[{index}]")
+
+
+def _check_has_points(group: Group, field: str) -> None:
+    if group.scoring in ("all", "product") and group.points is None:
+        raise InvalidInput.at(f"{field}.points", "is required where tests have unbounded scores")
 
 
 def check_problem(problem: Problem, settings: Settings) -> None:
@@ -189,8 +206,16 @@ def check_problem(problem: Problem, settings: Settings) -> None:
         check_limits(limits, f"language_limits.{language}", settings)
     for language, entry in problem.language_entry.items():
         check_file_name(entry, f"language_entry.{language}")
-    if problem.scoring and problem.scoring.grader:
-        _check_checker(problem.scoring.grader, "scoring.grader", settings, program=True)
+    if problem.scoring:
+        if problem.scoring.parent or problem.scoring.depends_on or problem.scoring.unscored:
+            raise InvalidInput.at("scoring", "cannot have parent, depends_on or unscored")
+        _check_scoring(problem.scoring, "scoring", settings)
+        if any(test.checker_score == "unbounded" for test in problem.tests):
+            _check_has_points(problem.scoring, "scoring")
+    if problem.output_only:
+        is_plain = all(test.kind == "stdin" for test in problem.tests) and not problem.interactor
+        if not is_plain or (problem.checker and problem.checker.max_passes > 1):
+            raise InvalidInput.at("output_only", "goes only with stdin tests of one pass")
 
 
 def check_submission(submission: Submission, settings: Settings, *, has_problem: bool) -> None:
