@@ -1,5 +1,7 @@
-"""Reads tests and problem packages from disk."""
+"""Reads problem packages and folders of tests. Nothing here runs a package's code."""
 
-from nsjudge.problems.folder import read_folder
+from nsjudge.problems.opening import open_package
+from nsjudge.problems.package import JudgeAll, Package, Solution
+from nsjudge.problems.timing import finished_problem
 
-__all__ = ["read_folder"]
+__all__ = ["JudgeAll", "Package", "Solution", "finished_problem", "open_package"]

@@ -1,5 +1,6 @@
 """nsjudge run"""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -7,10 +8,13 @@ import click
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from nsjudge import diskcache
 from nsjudge.cli import FAILED, OUR_FAILURE, options
 from nsjudge.cli.local import open_judge
 from nsjudge.cli.output import coloured, note, print_json, print_table, printable, progress
 from nsjudge.errors import InvalidInput
+from nsjudge.problems import Package, finished_problem, open_package
+from nsjudge.problems.timing import with_time_limit
 from nsjudge.records import (
     Checker,
     Limits,
@@ -20,9 +24,10 @@ from nsjudge.records import (
     Test,
     TestResult,
     Verdict,
+    data,
     rules,
+    wire,
 )
-from nsjudge.records.plan import encoding_warnings
 from nsjudge.settings import Settings, load_settings
 from nsjudge.toolchains import Catalog
 
@@ -67,27 +72,32 @@ def run(
 ) -> int:
     """Judges SOURCE, a file or a folder, against TESTS.
 
-    TESTS is a folder of NAME.in files with their NAME.ans or NAME.out, or one .in file. Without
-    it the program runs once, on empty input.
+    TESTS is a folder of NAME.in files with their NAME.ans or NAME.out, one input file, or a
+    problem package, as a folder or a zip file. Without it the program runs once, on empty input.
     """
     settings = load_settings(config)
-    submission = read_submission(source, language, entry, Catalog(settings))
-    submission = replace(submission, environment=environment, stop_on_failure=stop_on_failure)
-    problem = Problem(tests=[Test()])
-    if tests is not None:
-        from nsjudge.problems import read_folder
-
-        problem = read_folder(tests)
     given = {name: value for name, value in limits.items() if value is not None}
-    problem = replace(problem, limits=replace(problem.limits or Limits(), **given))
-    if checker or tolerance is not None:
-        problem = replace(
-            problem,
-            checker=Checker(type=checker or "float", absolute=tolerance, relative=tolerance),
-        )
-    for warning in encoding_warnings(problem.tests):
-        note(f"warning: {warning}")
-    result = _on_server(url, submission, problem) if url else _here(settings, submission, problem)
+    with _opened(tests, settings) as package:
+        problem = package.problem
+        if problem.output_only:
+            language = language or "text"
+        submission = read_submission(source, language, entry, Catalog(settings))
+        submission = replace(submission, environment=environment, stop_on_failure=stop_on_failure)
+        if (problem.files or problem.language_files) and source.is_file() and entry is None:
+            submission = _with_own_name(submission, source.name, problem)
+        if package.needs_time_limit and "cpu_seconds" not in given:
+            problem = _with_derived_limit(package, settings, url)
+        for warning in package.warnings:
+            note(f"warning: {warning}")
+        problem = replace(problem, limits=replace(problem.limits or Limits(), **given))
+        if checker or tolerance is not None:
+            chosen = Checker(type=checker or "float", absolute=tolerance, relative=tolerance)
+            uniform = [replace(test, checker=None) for test in problem.tests]
+            problem = replace(problem, checker=chosen, tests=uniform)
+        if url:
+            result = _on_server(url, submission, problem, is_plain=package.format == "plain")
+        else:
+            result = _here(settings, submission, problem)
     if as_json:
         print_json(result)
     else:
@@ -95,6 +105,42 @@ def run(
     if result.verdict == Verdict.JUDGE_ERROR:
         return OUR_FAILURE
     return 0 if result.verdict and result.verdict.is_pass else FAILED
+
+
+def _opened(tests: Path | None, settings: Settings) -> contextlib.AbstractContextManager[Package]:
+    if tests is not None and (tests.is_file() or tests.is_dir()):
+        return open_package(tests, settings, lenient=True)
+    # It may be a pipe, which can be read only once.
+    test = Test(stdin=b"" if tests is None else tests.read_bytes())
+    return contextlib.nullcontext(Package(format="plain", problem=Problem(tests=[test])))
+
+
+def _with_own_name(submission: Submission, name: str, problem: Problem) -> Submission:
+    """A problem's grader may look for the solution under a name that the statement gives."""
+    is_taken = any(name in added for added in (problem.files, *problem.language_files.values()))
+    return submission if is_taken else replace(submission, entry=name)
+
+
+def _with_derived_limit(package: Package, settings: Settings, url: str | None) -> Problem:
+    """Deriving it takes all the jury's solutions, so it is remembered for the next run."""
+    from nsjudge.cli.commands.problem import jury_judge
+
+    def digested(value: Any) -> str:
+        return data.sha256(value) if isinstance(value, Path) else str(value)
+
+    parts = [package.problem, *(each.submission for each in package.solutions if each.submission)]
+    expectations = [repr([(e.bound, e.tests) for e in s.expectations]) for s in package.solutions]
+    contents = [wire.map_data(part, digested) for part in parts]  # type: ignore[type-var]
+    memo = settings.cache_path / "time-limits"
+    memo /= diskcache.key_of([url, package.timing, expectations, contents])
+    with contextlib.suppress(OSError, ValueError):
+        return with_time_limit(package.problem, float(memo.read_text()))
+    note("Deriving the time limit from the jury's solutions, once; --cpu-seconds sets one instead")
+    with jury_judge(settings, url) as judge_all:
+        problem = finished_problem(package, judge_all)
+    with contextlib.suppress(OSError):
+        diskcache.write_atomically(memo, str((problem.limits or Limits()).cpu_seconds).encode())
+    return problem
 
 
 def read_submission(
@@ -128,24 +174,34 @@ def _here(settings: Settings, submission: Submission, problem: Problem) -> Resul
     return result.shown(include_hidden=True)
 
 
-def _on_server(url: str, submission: Submission, problem: Problem) -> Result:
+def _on_server(url: str, submission: Submission, problem: Problem, *, is_plain: bool) -> Result:
+    from nsjudge.cli.commands.problem import stored_for_now
     from nsjudge.client import Client
-    from nsjudge.records.requests import Rules
 
-    fields = {name: getattr(problem, name) for name in Rules.__struct_fields__}
-    fields["tests"] = [replace(test, hidden=False) for test in problem.tests]
-    fields["stop_on_failure"] |= submission.stop_on_failure
-    with Client(url) as client, progress("Judging", len(problem.tests)) as advance:
-        submitted = client.submit(replace(submission, **fields))
-        for event in client.events(submitted):
-            advance(isinstance(event, TestResult))
-        return client.get(submitted)
+    problem = replace(problem, tests=[replace(test, hidden=False) for test in problem.tests])
+    with contextlib.ExitStack() as stack:
+        client = stack.enter_context(Client(url))
+        if is_plain:  # This needs no right to store problems.
+            own = {name: getattr(problem, name) for name in ("tests", "limits", "checker")}
+        else:
+            own = {"problem": stack.enter_context(stored_for_now(client, problem))}
+        submitted = client.submit(replace(submission, **own))
+        with progress("Judging", len(problem.tests)) as advance:
+            for event in client.events(submitted):
+                advance(isinstance(event, TestResult))
+        return client.get(submitted, include_hidden=not is_plain)
+
+
+def score_text(score: float | None, max_score: float | None) -> str:
+    if score is None:
+        return ""
+    return f"{score:.10g}" if max_score is None else f"{score:.10g} / {max_score:.10g}"
 
 
 def print_result(result: Result) -> None:
     if result.compile and result.compile.output:
         note(result.compile.output.rstrip())
-    only_ran = len(result.tests) == 1 and not result.max_score
+    only_ran = len(result.tests) == 1 and result.max_score == 0
     if only_ran:
         click.echo(printable(result.tests[0].stdout or ""), nl=False)
     elif result.tests:
@@ -153,7 +209,7 @@ def print_result(result: Result) -> None:
         print_table(["Test", "Verdict", "CPU", "Memory", ""], rows, right=[2, 3], verdicts=[1])
     if result.groups:
         click.echo()
-        groups = [[g.name, g.verdict, f"{g.score or 0:g} / {g.max_score:g}"] for g in result.groups]
+        groups = [[g.name, g.verdict, score_text(g.score, g.max_score)] for g in result.groups]
         print_table(["Group", "Verdict", "Score"], groups, right=[2], verdicts=[1])
     shown = (
         result.tests[0]
@@ -163,11 +219,11 @@ def print_result(result: Result) -> None:
     if shown:
         _print_details(shown)
     parts = [coloured(result.verdict or result.status)]
-    if result.max_score and result.score is not None:
-        parts.append(f"{result.score:g} / {result.max_score:g}")
+    if result.max_score != 0 and result.score is not None:
+        parts.append(score_text(result.score, result.max_score))
     if result.cpu_seconds is not None:
         parts.append(f"{result.cpu_seconds:.3f} s, {result.memory_mb:.1f} MB")
-    if result.message and (only_ran or not result.tests):
+    if result.message and (only_ran or shown is None):
         parts.append(printable(shown.message or "" if shown else result.message))
     click.echo("\n" * (not only_ran) + "  ".join(parts), err=only_ran)
 

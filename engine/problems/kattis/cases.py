@@ -1,0 +1,144 @@
+"""The folders and tests under data/, with the settings that each inherits."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from nsjudge.problems.kattis.config import GroupConfig, convert, words
+from nsjudge.problems.kattis.programs import Programs
+from nsjudge.problems.package import refusal, unsupported
+from nsjudge.problems.source import Source
+from nsjudge.records import Test
+from nsjudge.yamlfile import parse_mapping
+
+_LEGAL_NAME = re.compile(r"[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,254}")
+_TEST_FILE = re.compile(r"(.+?)\.(in|ans|out)(?:\.gz|\.txt)?", re.IGNORECASE)
+_CONFIGS = ("test_group.yaml", "testdata.yaml", "test_group.yml", "testdata.yml")
+_NOT_JUDGED = re.compile(r"(in)?valid_(input|answer|output)s?|bad|fuzz|testing_tool_test")
+
+
+class Folder(Struct):
+    """`name` is its path under data/. Folders without tests are left out."""
+
+    name: str
+    # The file of `own`, if there is one.
+    origin: str | None
+    own: GroupConfig
+    inherited: GroupConfig
+    members: "list[Folder | Test]"
+
+    @property
+    def where(self) -> str:
+        return self.origin or f"data/{self.name}".rstrip("/")
+
+    def folders(self) -> "Iterator[Folder]":
+        yield self
+        for member in self.members:
+            if isinstance(member, Folder):
+                yield from member.folders()
+
+    def tests(self) -> Iterator[Test]:
+        for member in self.members:
+            yield from member.tests() if isinstance(member, Folder) else [member]
+
+
+def _over(base: GroupConfig, own: GroupConfig) -> GroupConfig:
+    return replace(base, **{key: value for key, value in asdict(own).items() if value is not None})
+
+
+class CaseReader:
+    """A test's `checker_args` are the arguments for the output validator, whichever that is."""
+
+    def __init__(self, source: Source, programs: Programs, *, needs_answers: bool) -> None:
+        self._source, self._programs, self._needs_answers = source, programs, needs_answers
+
+    def read(self, defaults: GroupConfig) -> Folder:
+        tree = self._source.tree
+        if not tree.is_folder("data"):
+            # DOMjudge once kept its tests beside its settings.
+            root = self._folder("", "", defaults, nested=False)
+        else:
+            root = self._folder("data", "", defaults, nested=True)
+        if not root.members:
+            raise refusal("data/secret", "there is no test here; a test is NAME.in with NAME.ans")
+        return root
+
+    def _config(self, name: str | None) -> GroupConfig:
+        if name is None:
+            return GroupConfig()
+        document = parse_mapping(self._programs.settings_text(name), name)
+        config = convert(document, GroupConfig, name, self._source)
+        if config.static_validation_score is not None:
+            raise unsupported(name, "static_validation_score")
+        flags = config.output_validator_flags
+        if config.output_validator_args is None:
+            flags = flags.get("flags", "") if isinstance(flags, dict) else flags
+            config.output_validator_args = flags
+        if draft := config.scoring:
+            config.max_score, config.score_aggregation = draft.score, draft.aggregation
+            config.require_pass = draft.require_pass
+        return config
+
+    def _folder(self, path: str, name: str, above: GroupConfig, *, nested: bool) -> Folder:
+        tree, origin = self._source.tree, self._source.tree.find(path, *_CONFIGS)
+        own = self._config(origin)
+        inherited = _over(above, own)
+        members: dict[tuple[str, bool], Folder | Test] = {}
+        cases: dict[str, dict[str, str]] = {}
+        for child in tree.children(path):
+            inner, match = posixpath.join(path, child), _TEST_FILE.fullmatch(child)
+            is_folder = nested and not child.endswith(".files") and self._is_folder(inner)
+            if (match or is_folder) and not _LEGAL_NAME.fullmatch(child):
+                self._source.warnings.append(f"{inner} is left out: the format forbids its name")
+            elif is_folder and (name or self._is_judged(inner, child)):
+                folder = self._folder(inner, posixpath.join(name, child), inherited, nested=True)
+                if folder.members:
+                    members[child.lower() if not name else child, True] = folder
+            elif match and not is_folder:
+                cases.setdefault(match[1], {}).setdefault(match[2].lower(), inner)
+        for stem, parts in cases.items():
+            if test := self._test(posixpath.join(path, stem), parts, inherited):
+                test.name = posixpath.join(name, stem)
+                test.hidden = name.partition("/")[0].lower() != "sample"
+                members[stem, False] = test
+        return Folder(name, origin, own, inherited, [members[key] for key in sorted(members)])
+
+    def _is_folder(self, name: str) -> bool:
+        """A faulty link to an illustration or the like is of no account."""
+        is_extra = name.endswith((".png", ".jpg", ".jpeg", ".svg", ".desc", ".hint"))
+        return not is_extra and self._source.tree.is_folder(name)
+
+    def _is_judged(self, path: str, child: str) -> bool:
+        if child.lower() in ("sample", "secret"):
+            return True
+        has_tests = not _NOT_JUDGED.fullmatch(child) and any(
+            name.endswith(".in") for name in self._source.tree.under(path)
+        )
+        if has_tests:
+            self._source.warnings.append(f"{path} is left out: only sample and secret are judged")
+        return False
+
+    def _test(self, stem: str, parts: dict[str, str], inherited: GroupConfig) -> Test | None:
+        tree, texts = self._source.tree, self._source.texts
+        answer = parts.get("ans") or parts.get("out")
+        if "in" not in parts:
+            # A sample may be for display alone.
+            is_shown = any(f"{stem}.{end}" in tree.files for end in ("in.statement", "interaction"))
+            if "ans" in parts and not is_shown:
+                raise refusal(parts["ans"], f"has no input {posixpath.basename(stem)}.in")
+            return None
+        if answer is None and self._needs_answers:
+            raise refusal(parts["in"], f"has no answer {posixpath.basename(stem)}.ans")
+        if tree.is_file(f"{stem}.yaml"):
+            inherited = _over(inherited, self._config(f"{stem}.yaml"))
+        folder = f"{stem}.files"
+        return Test(
+            stdin=texts.path(parts["in"]),
+            expected=texts.path(answer) if answer else None,
+            argv=words(inherited.args),
+            files={name: tree.file(f"{folder}/{name}") for name in tree.under(folder)},
+            checker_args=words(inherited.output_validator_args),
+        )

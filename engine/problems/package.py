@@ -1,0 +1,118 @@
+"""What a package holds, whatever its format."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from nsjudge.errors import InvalidInput, NsjudgeError
+from nsjudge.records import Problem, Result, Submission, Verdict
+
+# Judges submissions against a problem. The results come in order, with hidden tests shown. An
+# error takes the place of a submission that cannot be judged, as when its language is missing.
+JudgeAll = Callable[[Problem, list[Submission]], Iterable[Result | NsjudgeError]]
+
+# The formats sort the verdicts of tests into a few classes. MLE and PART are Polygon's.
+EVERY_CLASS = frozenset({"AC", "WA", "TLE", "RTE"})
+CLASSES: dict[Verdict, set[str]] = {
+    Verdict.ACCEPTED: {"AC"},
+    Verdict.COMPLETED: {"AC"},
+    Verdict.PARTIALLY_ACCEPTED: {"AC", "PART"},
+    Verdict.WRONG_ANSWER: {"WA"},
+    Verdict.TIME_LIMIT_EXCEEDED: {"TLE"},
+    Verdict.MEMORY_LIMIT_EXCEEDED: {"RTE", "MLE"},
+    Verdict.OUTPUT_LIMIT_EXCEEDED: {"RTE", "WA"},
+    Verdict.RUNTIME_ERROR: {"RTE"},
+    Verdict.FORBIDDEN_SYSCALL: {"RTE"},
+}
+
+
+def refusal(where: str, problem: str) -> InvalidInput:
+    return InvalidInput(f"{where}: {problem}", "invalid_package")
+
+
+def unsupported(where: str, feature: str) -> InvalidInput:
+    return InvalidInput(f"{where}: {feature} is not supported", "unsupported_package")
+
+
+class Expectation(Struct, kw_only=True):
+    """What the jury says of a solution, on some tests or on all."""
+
+    # For messages: the pattern that chose `tests`.
+    scope: str | None = None
+    tests: list[str] | None = None
+    permitted: frozenset[str] = EVERY_CLASS
+    # At least one test must be in one of these classes.
+    required: frozenset[str] = frozenset()
+    message: str | None = None
+    # The range of the total score or, if there are any, of each of `groups`.
+    score: tuple[float, float] | None = None
+    groups: list[str] = []
+    # Whether its running time on these tests bounds the time limit.
+    bound: Literal["lower", "upper"] | None = None
+
+
+class Solution(Struct, kw_only=True):
+    """A jury solution. It is as expected if it gets one of `verdicts` or meets `expectations`."""
+
+    name: str
+    # The package's own word for the outcome.
+    expected: str
+    submission: Submission | None
+    # Why there is no submission.
+    obstacle: str | None = None
+    verdicts: list[Verdict] = []
+    expectations: list[Expectation] = []
+
+    def bounding(self, bound: str) -> Submission | None:
+        """Its submission, for just the tests on which it bounds the time limit from that side."""
+        scopes = [each.tests for each in self.expectations if each.bound == bound]
+        if self.submission is None or not any(scope != [] for scope in scopes):
+            return None
+        if None in scopes:
+            return self.submission
+        names = dict.fromkeys(name for scope in scopes for name in scope or ())
+        return replace(self.submission, only=list(names))
+
+
+class Timing(Struct, kw_only=True, frozen=True):
+    """How the time limit stands to the running times of the jury solutions."""
+
+    # It is at least this many times the slowest run that must be in time.
+    lower_factor: float = 1
+    # A solution that must be too slow takes at least this many times the limit.
+    upper_factor: float = 1
+    resolution_seconds: float = 1
+    # The operator's ceiling.
+    most_seconds: float = 60
+    # Whether a derived limit that breaks `upper_factor` is an error.
+    upper_is_binding: bool = False
+
+
+class Package(Struct, kw_only=True):
+    """Its data are paths, which last until `open_package` ends."""
+
+    format: str
+    problem: Problem
+    warnings: list[str] = []
+    solutions: list[Solution] = []
+    timing: Timing = Timing()
+    # If so, `problem` has the limit for measuring the jury solutions: see `finished_problem`.
+    needs_time_limit: bool = False
+    # Whether expectations speak of every test, even of those after a failure.
+    expects_of_all_tests: bool = False
+
+    @property
+    def title(self) -> str | None:
+        return self.problem.title
+
+    def for_jury(self, problem: Problem) -> Problem:
+        """`problem` as the jury solutions must be judged on it."""
+        if not self.expects_of_all_tests:
+            return problem
+        return replace(
+            problem,
+            groups=[replace(group, stop_on_failure=False) for group in problem.groups],
+            scoring=problem.scoring and replace(problem.scoring, stop_on_failure=False),
+        )

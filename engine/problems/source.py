@@ -1,0 +1,71 @@
+"""What the readers of the formats share: the files, the languages and the limits."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from nsjudge.errors import InvalidInput
+from nsjudge.problems.package import refusal
+from nsjudge.problems.scratch import Scratch
+from nsjudge.problems.texts import Texts
+from nsjudge.problems.tree import Tree
+from nsjudge.records import Limits, Test
+from nsjudge.settings import Settings
+from nsjudge.toolchains import Catalog
+
+
+class NoLanguage(Exception):
+    """Says why a program is in none of our languages."""
+
+
+class Source:
+    def __init__(self, tree: Tree, scratch: Scratch, settings: Settings) -> None:
+        self.tree, self.scratch, self.settings = tree, scratch, settings
+        self.texts = Texts(tree, scratch)
+        self.catalog = Catalog(settings)
+        self.warnings: list[str] = []
+
+    def known_language(self, code: str) -> str | None:
+        try:
+            return self.catalog.find(code).language
+        except InvalidInput:
+            return None
+
+    def language_named(self, code: str) -> str:
+        if (language := self.known_language(code)) is None:
+            raise NoLanguage(f"there is no language {code} here")
+        return language
+
+    def language_of(self, files: Mapping[str, Path]) -> str:
+        codes = {self._code(name, path) for name, path in files.items()} - {None, "text"}
+        if len(codes) > 1:
+            raise NoLanguage(f"its files are in {' and '.join(sorted(map(str, codes)))}")
+        if not codes:
+            suffixes = sorted({posixpath.splitext(name)[1] or name for name in files})
+            raise NoLanguage(f"there is no language here for {', '.join(suffixes[:5])}")
+        return self.language_named(str(codes.pop()))
+
+    def _code(self, name: str, path: Path) -> str | None:
+        if name.endswith((".py", ".pl")):
+            with path.open("rb") as file:
+                first_line = file.readline(200)
+            if re.match(rb"#!.*(python|pypy)2", first_line):
+                return "python2"
+            if name.endswith(".pl") and not re.match(rb"#!.*perl", first_line):
+                return "prolog"
+        return self.catalog.for_file(name)
+
+    def usual_output_mb(self, tests: Iterable[Test]) -> float:
+        """Where a package states no limit, its own answers must fit with room to spare."""
+        sizes = [test.expected.stat().st_size for test in tests if isinstance(test.expected, Path)]
+        wanted_mb = max(Limits().output_mb, 2 * (max(sizes, default=0) >> 20) + 1)
+        return min(wanted_mb, self.settings.max_output_mb)
+
+    def within_ceiling(self, where: str, value: float, setting: str) -> float:
+        if value > (ceiling := getattr(self.settings, setting)):
+            message = f"{where}: {value:g} is over the limit of {ceiling:g} ({setting})"
+            raise InvalidInput(message, "limit_too_large")
+        if not value > 0:
+            raise refusal(where, "must be more than 0")
+        return int(value) if value == int(value) else value

@@ -1,0 +1,132 @@
+"""The files of a package, by their names within it. No name leads out of the package."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from nsjudge.errors import TooLarge
+from nsjudge.problems.package import refusal
+
+MAX_ENTRIES = 50_000
+MAX_DEPTH = 32
+_CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
+
+
+def is_clutter(name: str) -> bool:
+    """What editors, file managers and version control leave lying about."""
+    is_hidden = name.startswith(".") and name != ".timelimit"
+    return is_hidden or name.endswith("~") or name.lower() in _CLUTTER
+
+
+def joined(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def _printable(name: str) -> str:
+    return name if name.isprintable() else "".join(c if c.isprintable() else "_" for c in name)
+
+
+class Tree:
+    """Links are followed. One that is at fault is an error only once it is asked for."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, Path] = {}
+        self.faults: dict[str, str] = {}
+        self._folders: dict[str, list[str]] = {}
+
+    @classmethod
+    def of(cls, root: Path, *, confined: bool = True, nested: bool = True) -> "Tree":
+        tree, real = cls(), root.resolve()
+        pending: list[tuple[str, tuple[Path, ...]]] = [("", (real,))]
+        count = 0
+        while pending:
+            folder, lineage = pending.pop()
+            children = tree._folders[folder] = []
+            with os.scandir(lineage[-1]) as entries:
+                for entry in entries:
+                    if is_clutter(entry.name):
+                        continue
+                    if (count := count + 1) > MAX_ENTRIES:
+                        raise TooLarge(f"the package has more than {MAX_ENTRIES} files and folders")
+                    children.append(_printable(entry.name))
+                    name, path = joined(folder, children[-1]), Path(entry.path)
+                    if entry.is_symlink():
+                        path = Path(os.path.realpath(path))
+                        if fault := _link_fault(path, real if confined else None, lineage):
+                            tree.faults[name] = fault
+                            continue
+                    if entry.is_file():
+                        tree.files[name] = path
+                    elif not entry.is_dir():
+                        tree.faults[name] = "is neither a file nor a folder"
+                    elif len(lineage) > MAX_DEPTH:
+                        tree.faults[name] = f"lies more than {MAX_DEPTH} folders deep"
+                    elif nested:
+                        pending.append((name, (*lineage, path)))
+            children.sort()
+        return tree
+
+    def inside(self, folder: str) -> "Tree":
+        if not folder:
+            return self
+        tree, prefix = Tree(), f"{folder}/"
+        start = len(prefix)
+        tree.files = {n[start:]: v for n, v in self.files.items() if n.startswith(prefix)}
+        tree.faults = {n[start:]: v for n, v in self.faults.items() if n.startswith(prefix)}
+        tree._folders = {
+            n[start:]: v for n, v in self._folders.items() if f"{n}/".startswith(prefix)
+        }
+        return tree
+
+    def _check(self, name: str) -> None:
+        """Raises if the name, or a folder on the way to it, is at fault."""
+        while name and self.faults:
+            if name in self.faults:
+                raise refusal(name, self.faults[name])
+            name = name.rpartition("/")[0]
+
+    def is_file(self, name: str) -> bool:
+        self._check(name)
+        return name in self.files
+
+    def is_folder(self, name: str) -> bool:
+        self._check(name)
+        return name in self._folders
+
+    def file(self, name: str) -> Path:
+        if not self.is_file(name):
+            raise refusal(name, "there is no such file in the package")
+        return self.files[name]
+
+    def children(self, folder: str) -> list[str]:
+        """In lexicographic order, and none for what is not a folder."""
+        return self._folders[folder] if self.is_folder(folder) else []
+
+    def subfolders(self, folder: str) -> list[str]:
+        names = (joined(folder, child) for child in self.children(folder))
+        return [name for name in names if name in self._folders]
+
+    def under(self, folder: str) -> Iterator[str]:
+        """The files at any depth, by their names within the folder."""
+        for child in self.children(folder):
+            if self.is_file(name := joined(folder, child)):
+                yield child
+            else:
+                yield from (f"{child}/{inner}" for inner in self.under(name))
+
+    def find(self, folder: str, *names: str) -> str | None:
+        """The first of these files, in any letter case, and with the .txt that Notepad adds."""
+        present = {child.lower(): child for child in self.children(folder)}
+        for name in names:
+            child = present.get(name) or present.get(f"{name}.txt")
+            if child and self.is_file(joined(folder, child)):
+                return joined(folder, child)
+        return None
+
+
+def _link_fault(target: Path, root: Path | None, lineage: tuple[Path, ...]) -> str | None:
+    if root is not None and not target.is_relative_to(root):
+        return "is a link that leaves the package"
+    if not os.path.exists(target):
+        return "is a link to nothing"
+    return "is a link to a folder that it is in" if target in lineage else None
