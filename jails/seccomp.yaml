@@ -8,8 +8,8 @@ actions:
   allow:
     # Descriptors
     [read, readv, pread64, preadv, preadv2, write, writev, pwrite64, pwritev, pwritev2, lseek,
-     close, close_range, dup, dup2, dup3, pipe, pipe2, sendfile, copy_file_range, fsync, fdatasync,
-     fadvise64, readahead, ftruncate, fallocate, eventfd, eventfd2,
+     close, close_range, dup, dup2, dup3, pipe, pipe2, sendfile, copy_file_range,
+     ftruncate, fallocate, eventfd, eventfd2,
      poll, ppoll, select, pselect6, epoll_create, epoll_create1, epoll_ctl, epoll_wait,
      epoll_pwait, epoll_pwait2,
      # Files: all but the scratch folders is read-only
@@ -19,7 +19,7 @@ actions:
      symlinkat, mknod, mknodat, chmod, fchmod, fchmodat, chown, fchown, lchown, fchownat, umask,
      truncate, utime, utimes, utimensat, futimesat,
      # Memory
-     brk, mmap, munmap, mremap, mprotect, madvise, msync, membarrier,
+     brk, mmap, munmap, mremap, mprotect, msync, membarrier,
      # Processes and threads
      fork, vfork, execve, exit, exit_group, wait4, waitid, arch_prctl, set_tid_address,
      set_robust_list, rseq, futex, sched_yield, sched_getaffinity, sched_getparam,
@@ -35,8 +35,7 @@ actions:
      getitimer, setitimer, timer_create, timer_settime, timer_gettime, timer_getoverrun,
      timer_delete, timerfd_create, timerfd_settime, timerfd_gettime,
      # Connected socket pairs, the only sockets that can be made
-     sendto, recvfrom, sendmsg, recvmsg, shutdown, getsockname, getpeername, getsockopt,
-     setsockopt]
+     recvfrom, recvmsg, shutdown, getsockname, getpeername, getsockopt]
 
   # Runtimes probe for these and do without them.
   ENOSYS:
@@ -56,9 +55,10 @@ actions:
     [getxattr, lgetxattr, fgetxattr, listxattr, llistxattr, flistxattr, setxattr, lsetxattr,
      fsetxattr, removexattr, lremovexattr, fremovexattr]
 
-  # A lock on a shared library could be seen from another jail. Only one uid is mapped, so
-  # setting it, as posix_spawn does, changes nothing.
-  pretend: [flock, sync, syncfs, setresuid, setresgid]
+  # A lock on a shared library could be seen from another jail, and dropping it from the page cache
+  # or flushing its disk could be felt there; scratch files need none of that. Only one uid is
+  # mapped, so setting it, as posix_spawn does, changes nothing.
+  pretend: [flock, sync, syncfs, fsync, fdatasync, fadvise64, readahead, setresuid, setresgid]
 
 # Calls whose action depends on the low 32 bits of an argument (or the `high` ones), after `mask`.
 rules:
@@ -85,17 +85,32 @@ rules:
     cases:
       1: {argument: 1, mask: 0xF, cases: {1: allow, 5: allow}, otherwise: EACCES}
     otherwise: refuse
-  fcntl:
+  sendto:  # no MSG_OOB: no program needs it, and the kernel's code for it has had holes
+    {argument: 3, mask: 1, cases: {0: allow}, otherwise: EOPNOTSUPP}
+  sendmsg:
+    {argument: 2, mask: 1, cases: {0: allow}, otherwise: EOPNOTSUPP}
+  setsockopt:  # buffer sizes and time-outs; above all no filter programs
+    {argument: 2, cases: {7: allow, 8: allow, 20: allow, 21: allow}, otherwise: ENOPROTOOPT}
+  madvise:  # MADV_MERGEABLE and MADV_PAGEOUT act on pages that other jails share
+    {argument: 2, cases: {12: EINVAL, 21: EINVAL}, otherwise: allow}
+  fcntl:  # no leases or notices on shared files, and no signals to an owner such as the runner
     argument: 1
     cases:
+      0: allow  # F_DUPFD
+      1: allow  # F_GETFD
+      2: allow  # F_SETFD
+      3: allow  # F_GETFL
+      4: allow  # F_SETFL
+      5: allow  # F_GETLK
+      36: allow  # F_OFD_GETLK
+      1030: allow  # F_DUPFD_CLOEXEC
+      1031: allow  # F_SETPIPE_SZ
+      1032: allow  # F_GETPIPE_SZ
       6: pretend  # F_SETLK, like flock
       7: pretend  # F_SETLKW
       37: pretend  # F_OFD_SETLK
       38: pretend  # F_OFD_SETLKW
-      1024: EINVAL  # F_SETLEASE
-      1026: EINVAL  # F_NOTIFY
-      1036: EINVAL  # F_SET_RW_HINT
-    otherwise: allow
+    otherwise: EINVAL
   ioctl:
     argument: 1
     cases:
@@ -120,3 +135,18 @@ rules:
 
 # nsjail's own filter also allows what it takes to start the runner and load the filter above.
 startup: [execveat, seccomp]
+
+# The filter binds the runner too, so no language may take these away.
+runner:
+  [read, write, close, close_range, dup2, dup3, poll, ppoll, recvmsg, sendmsg, ioctl, clone, vfork,
+   execve, exit_group, wait4, kill, getpgid, setpgid, prlimit64, prctl, rt_sigaction,
+   rt_sigprocmask, munmap, clock_gettime, open, openat, openat2, lseek, getdents64, fstat,
+   newfstatat, fstatfs, fchmod, utimensat, mkdirat, unlinkat]
+
+# With these a test could leave something that the runner's check does not see: an IPC object, a
+# key, a file attribute, or a change to the runner itself. Where a language allows one, each test
+# gets a new jail.
+lasting:
+  [shmget, semget, msgget, mq_open, add_key, keyctl, request_key, setxattr, lsetxattr, fsetxattr,
+   setxattrat, file_setattr, ioctl, prlimit64, setpriority, ioprio_set, sched_setaffinity,
+   sched_setscheduler, sched_setparam, sched_setattr]

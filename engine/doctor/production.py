@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+from nsjudge.cores import default_worker_count
 from nsjudge.doctor.check import Check, Section, Status
-from nsjudge.sandbox.kernel import quota_cores
 from nsjudge.settings import Settings
 from nsjudge.toolchains import Toolchain
 
@@ -141,8 +141,7 @@ def check_unseen(
 
 
 def _check_room(settings: Settings) -> Iterator[Check]:
-    cores = len(os.sched_getaffinity(0))
-    workers = settings.workers or max(int(min(cores, quota_cores() or cores)), 1)
+    workers = settings.workers or default_worker_count()
     have_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
     need_mb = workers * settings.max_memory_mb
     detail = f"{workers} workers may be asked for {need_mb} MB at once; the host has {have_mb} MB"

@@ -57,11 +57,10 @@ def of_ending(
             Verdict.TIME_LIMIT_EXCEEDED, f"used more than {limits.cpu_seconds:g} s of CPU time"
         )
     if outcome.exceeded == "wall":
-        return Finding(
-            Verdict.TIME_LIMIT_EXCEEDED,
-            f"ran for more than {limits.applied_wall_seconds:g} s of wall-clock time, with only "
-            f"{outcome.cpu_seconds:.3f} s of CPU time: it slept, or waited for input",
-        )
+        message = f"ran for more than {limits.applied_wall_seconds:g} s of wall-clock time"
+        if outcome.cpu_seconds < limits.applied_wall_seconds / 2:
+            message += f", with only {outcome.cpu_seconds:.3f} s of CPU time: it slept, or waited for input"
+        return Finding(Verdict.TIME_LIMIT_EXCEEDED, message)
     if outcome.exec_errno == errno.ENOMEM or says(stderr_tail, out_of_memory):
         return Finding(
             Verdict.MEMORY_LIMIT_EXCEEDED, f"ran out of its {limits.memory_mb:g} MB of memory"

@@ -61,13 +61,19 @@ def show(paths: Iterable[str], hidden: Iterable[str] = ()) -> tuple[Mount, ...]:
 def _mounts_now(mounts: Sequence[Mount], private: Iterable[str]) -> list[Mount]:
     """Adds what may have changed on the host since the profile was made."""
     roots = [mount.target for mount in mounts if mount.source == mount.target]
+    binds = [mount for mount in mounts if mount.kind == "bind"]
     # A read-only bind leaves the mounts below it writable, so each gets a bind of its own.
-    inner = sorted({entry.point for entry in mount_table() if _below(entry.point, roots)})
+    inner = {
+        bind.target + point.removeprefix(bind.source): point
+        for point in sorted(entry.point for entry in mount_table())
+        for bind in binds
+        if _below(point, [bind.source])
+    }
     hidden = {mount.target for mount in mounts if mount.kind == "hide"}
     hidden = {p for p in (*hidden, *map(os.path.realpath, private)) if _below(p, roots)}
     return [
         *(mount for mount in mounts if mount.kind != "hide"),
-        *(Mount("bind", path, path) for path in inner),
+        *(Mount("bind", target, source) for target, source in inner.items()),
         *(Mount("hide", p) for p in sorted(hidden) if os.path.isdir(p) and not _below(p, hidden)),
     ]
 

@@ -1,9 +1,10 @@
 """A meter limits and measures one run: with a fresh cgroup, or by watching where there is none."""
 
-import contextlib
+import errno
 import itertools
 import os
 from abc import ABC, abstractmethod
+from collections import deque
 from typing import NamedTuple
 
 from nsjudge.sandbox import delegation
@@ -50,9 +51,26 @@ class Meters(ABC):
     cgroups: tuple[str, ...] = ()
     caps_swap = True
 
+    def __init__(self) -> None:
+        self._busy: deque[str] = deque()
+
     def open(self) -> None:
         for path in self.cgroups:
             os.mkdir(path)
+
+    def remove(self, cgroup: str) -> bool:
+        """When a jail is killed from outside, its processes take a moment longer to go."""
+        try:
+            os.rmdir(cgroup)
+        except OSError as error:
+            if error.errno == errno.EBUSY:
+                self._busy.append(cgroup)
+            return False
+        return True
+
+    def remove_busy(self) -> None:
+        for _ in range(len(self._busy)):
+            self.remove(self._busy.popleft())
 
     @abstractmethod
     def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter: ...
@@ -64,12 +82,6 @@ def best_meters(name: str) -> Meters:
     if parent := delegation.v2_parent():
         return V2Meters(f"{parent}/{name}")
     return WatchedMeters()
-
-
-def _remove(cgroup: str) -> None:
-    # One that is still busy goes when its sandbox closes.
-    with contextlib.suppress(OSError):
-        os.rmdir(cgroup)
 
 
 def _without_page_cache(peak_bytes: int, cgroup: str) -> int:
@@ -84,6 +96,7 @@ class V2Meters(Meters):
     version = "v2"
 
     def __init__(self, parent: str) -> None:
+        super().__init__()
         self.cgroups = (parent,)
         self._numbers = itertools.count()
 
@@ -94,21 +107,22 @@ class V2Meters(Meters):
         self.caps_swap = os.path.exists(f"{parent}/memory.swap.max")
         if self.caps_swap:
             write_text(f"{parent}/memory.swap.max", 0)
-        self._has_peak = os.path.exists(f"{parent}/memory.peak")  # since Linux 5.19
+        self.has_peak = os.path.exists(f"{parent}/memory.peak")  # since Linux 5.19
 
     def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter:
         path = f"{self.cgroups[0]}/{next(self._numbers)}"
-        return _V2Meter(path, memory_bytes, processes, self._has_peak)
+        return _V2Meter(self, path, memory_bytes, processes)
 
 
 class _V2Meter(Meter):
-    def __init__(self, path: str, memory_bytes: int, processes: int, has_peak: bool) -> None:
+    def __init__(self, meters: V2Meters, path: str, memory_bytes: int, processes: int) -> None:
         os.mkdir(path)
         write_text(f"{path}/memory.max", memory_bytes)
         write_text(f"{path}/pids.max", processes)
         self.join_fds = (os.open(f"{path}/cgroup.procs", os.O_WRONLY),)
         self._path = path
-        self._has_peak = has_peak
+        self._meters = meters
+        self._has_peak = meters.has_peak
         self._sampled_bytes = 0
 
     def usage(self) -> Usage:
@@ -129,7 +143,7 @@ class _V2Meter(Meter):
 
     def close(self) -> None:
         super().close()
-        _remove(self._path)
+        self._meters.remove(self._path)
 
 
 class V1Meters(Meters):
@@ -138,6 +152,7 @@ class V1Meters(Meters):
     version = "v1"
 
     def __init__(self, parents: dict[str, str]) -> None:
+        super().__init__()
         self.cgroups = tuple(parents.values())
         self.parents = parents
         self.numbers = itertools.count()
@@ -197,11 +212,11 @@ class _V1Meter(Meter):
     def close(self) -> None:
         if self.join_fds:
             super().close()
-            try:
-                os.rmdir(self._memory)
-            except OSError:
-                return  # Processes are still in it, and so in the other two.
-            self._meters.spare_numbers.append(self._number)
+            if self._meters.remove(self._memory):
+                self._meters.spare_numbers.append(self._number)
+            else:  # Processes are still in it, and so in the other two.
+                self._meters.remove(self._cpu)
+                self._meters.remove(self._pids)
 
 
 class WatchedMeters(Meters):

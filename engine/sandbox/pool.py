@@ -28,6 +28,7 @@ class Sandbox:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._nsjail = host.find_nsjail(settings.nsjail)
+        own_network = host.allows_network_namespace()
         self._folder = folders.OwnedFolder(settings.work_path)
         self.folder = self._folder.path
         folders.sweep(settings.work_path)
@@ -37,7 +38,7 @@ class Sandbox:
             self._meters.open()
         except OSError:
             self._meters = WatchedMeters()
-        own_network = host.allows_network_namespace()
+        self.cgroups = self._meters.cgroups
         self.enforcement = host.Enforcement(
             cgroup=self._meters.version,
             network_namespace=own_network,
@@ -153,6 +154,7 @@ class Sandbox:
                     self.prefetch(profile)
 
     def _bury(self) -> None:
+        self._meters.remove_busy()
         for jail in self._released:
             jail.stop()
             shutil.rmtree(jail.program_folder, ignore_errors=True)

@@ -49,23 +49,24 @@ class ProcessView:
         return ticks / _TICKS_PER_SECOND
 
     def memory_bytes(self) -> int:
-        """Resident memory that no file backs, and the scratch folders."""
-        sizes_kb = [self._own_kb(pid) for pid in self._list(".")]
-        if len(sizes_kb) > 1:
+        """Memory that no file backs, page tables, and the scratch folders."""
+        pids = self._list(".")
+        total_kb = 0
+        for pid in pids:
+            status = self._status(pid)
             # Forks share pages; the slower figure counts each page once.
-            sizes_kb = [self._share_kb(pid) for pid in self._list(".")]
-        return sum(sizes_kb) * 1024 + self.scratch_bytes()
+            rollup = self._read(f"{pid}/smaps_rollup") if len(pids) > 1 else ""
+            share_kb = _sum_kb(rollup, "Pss_Anon:", "Pss_Shmem:")
+            total_kb += share_kb or _sum_kb(status, "RssAnon:", "RssShmem:")
+            total_kb += _sum_kb(status, "VmPTE:", "VmSwap:")
+        return total_kb * 1024 + self.scratch_bytes()
 
-    def _own_kb(self, pid: str) -> int:
+    def _status(self, pid: str) -> str:
         # A process whose first thread has ended shows its memory only through the others.
         for tid in self._list(f"{pid}/task"):
-            if size_kb := _sum_kb(self._read(f"{pid}/task/{tid}/status"), "RssAnon:", "RssShmem:"):
-                return size_kb
-        return 0
-
-    def _share_kb(self, pid: str) -> int:
-        rollup = self._read(f"{pid}/smaps_rollup")
-        return _sum_kb(rollup, "Pss_Anon:", "Pss_Shmem:") or self._own_kb(pid)
+            if "\nRssAnon:" in (status := self._read(f"{pid}/task/{tid}/status")):
+                return status
+        return ""
 
     def scratch_bytes(self) -> int:
         total = 0

@@ -1,5 +1,6 @@
 """One command in a jail: starts it, drains its output, holds it to its limits, reports facts."""
 
+import fcntl
 import os
 import select
 import signal
@@ -13,8 +14,8 @@ from msgspec import Struct
 from nsjudge.errors import Cancelled, SandboxError
 from nsjudge.sandbox import protocol, seccomp
 from nsjudge.sandbox.jail import Jail
-from nsjudge.sandbox.kernel import read_text
 from nsjudge.sandbox.meters import Meter, Usage
+from nsjudge.sandbox.starvation import Waits, own_wait_seconds
 from nsjudge.sandbox.streams import CHUNK_BYTES, Capture, open_pipe
 
 Limit = Literal["cpu", "wall", "memory", "output"]
@@ -101,6 +102,7 @@ class Run:
         self._limits = limits
         self._stopped_for: Limit | None = None
         self._stopped_at: float | None = None
+        self._waits: Waits | None = None
         # A fork shares its parent's pages without being charged for them.
         self._shared_bytes = jail.starting_bytes if command.fork and jail.meters.version else 0
         room_bytes = max(limits.memory_bytes - self._shared_bytes, 1 << 20)
@@ -111,6 +113,8 @@ class Run:
                 if isinstance(stream, Capture) and stream not in write_ends:
                     read_end, write_ends[stream] = open_pipe()
                     self.pipes[read_end] = stream
+                    # The program can reopen the pipe and empty it between our poll and our read.
+                    fcntl.fcntl(read_end, fcntl.F_SETFL, os.O_NONBLOCK)
             fds = [write_ends[s] if isinstance(s, Capture) else s for s in streams]
             start(jail, command, limits, fds, self._meter)
         except BaseException:
@@ -132,9 +136,12 @@ class Run:
             self._stopped_for, self._stopped_at = reason, time.monotonic()
             self.jail.signal(signal.SIGKILL, 0)
 
-    def read(self, fd: int) -> bool:
-        """Takes one chunk from a pipe. False at its end."""
-        chunk = os.read(fd, CHUNK_BYTES)
+    def read(self, fd: int) -> bool | None:
+        """Takes one chunk from a pipe. False at its end, and None if it is only empty."""
+        try:
+            chunk = os.read(fd, CHUNK_BYTES)
+        except BlockingIOError:
+            return None
         capture = self.pipes[fd]
         if chunk:
             capture.add(chunk)
@@ -142,12 +149,20 @@ class Run:
             self.stop("output")
         return bool(chunk)
 
-    def check(self, now: float, starved_seconds: float) -> None:
+    def sample(self) -> tuple[Usage, float]:
+        """What has been used so far, and how long the run has waited for a core."""
+        usage = self._meter.usage()
+        self._waits = self._waits or Waits()
+        return usage, self._waits.seconds(self.jail.view.queue_wait_ns(), usage.cpu_seconds)
+
+    def check(self, now: float, usage: Usage, starved_seconds: float) -> None:
         if self._stopped_at is not None and now > self._stopped_at + _KILL_PATIENCE_SECONDS:
             raise SandboxError("a killed program did not end")
-        usage = self._meter.usage()
         elapsed_seconds = now - self._started_at
-        wall_seconds = elapsed_seconds - starved_seconds
+        # While one of its threads runs, a program is not starved, however many others wait.
+        wall_seconds = max(
+            elapsed_seconds - starved_seconds, min(usage.cpu_seconds, elapsed_seconds)
+        )
         if usage.out_of_memory or usage.crowded_out:
             self.stop("memory")
         elif usage.cpu_seconds > self._limits.cpu_seconds:
@@ -232,9 +247,8 @@ class Watcher:
         self._owners = {fd: run for run in runs for fd in (run.jail.fileno(), *run.pipes)}
         for fd in self._owners:
             self._poll.register(fd, select.POLLIN)
-        self._starved_seconds = 0.0
-        self._sampled_at = time.monotonic()
-        self._waits_ns: dict[tuple[int, str], int] = {}
+        self._starved_seconds: dict[Run, float] = {}
+        self._earlier_wait_seconds: float | None = None
 
     def step(self, most_seconds: float = 1) -> None:
         """Waits for something to happen, and deals with it."""
@@ -244,7 +258,7 @@ class Watcher:
             run = self._owners[fd]
             if fd not in run.pipes:
                 run.jail.receive()
-            elif not run.read(fd):
+            elif run.read(fd) is False:
                 self._forget(fd)
         for run in active:
             if 0 in run.jail.ended:
@@ -253,10 +267,7 @@ class Watcher:
         if (now := time.monotonic()) >= due:
             if self._cancel is not None and self._cancel.is_set():
                 raise Cancelled("cancelled")
-            self._sample_starvation(now)
-            for run in active:
-                if run.outcome is None:
-                    run.check(now, self._starved_seconds)
+            self._check([run for run in active if run.outcome is None], now)
 
     def _forget(self, fd: int) -> None:
         self._poll.unregister(fd)
@@ -268,33 +279,20 @@ class Watcher:
             if fd in self._owners:
                 self._forget(fd)
                 # Every writer is dead, but one may have left its end in transit on a socket.
-                os.set_blocking(fd, False)
-                try:
-                    while run.read(fd):
-                        pass
-                except BlockingIOError:
+                while run.read(fd):
                     pass
 
-    def _sample_starvation(self, now: float) -> None:
-        """Adds up the time that the runs, or this thread that feeds them, waited for a core."""
-        waits_ns = {
-            (index, task): wait_ns
-            for index, run in enumerate(self._runs)
-            for task, wait_ns in run.jail.view.queue_wait_ns().items()
-        }
-        own = (-1, "")
-        waits_ns[own] = _own_queue_wait_ns()
-        self._waits_ns.setdefault(own, waits_ns[own])
-        grown_ns = sum(max(ns - self._waits_ns.get(task, 0), 0) for task, ns in waits_ns.items())
-        self._starved_seconds += min(grown_ns / 1e9, now - self._sampled_at)
-        self._waits_ns, self._sampled_at = waits_ns, now
-
-
-def _own_queue_wait_ns() -> int:
-    try:
-        return int(read_text("/proc/thread-self/schedstat").split()[1])
-    except OSError:
-        return 0
+    def _check(self, runs: Sequence[Run], now: float) -> None:
+        """Runs wait for each other and for this thread, so the starving of any excuses them all."""
+        usages = {}
+        for run in runs:
+            usages[run], self._starved_seconds[run] = run.sample()
+        waited_seconds = own_wait_seconds()
+        if self._earlier_wait_seconds is None:
+            self._earlier_wait_seconds = waited_seconds
+        waited_seconds += sum(self._starved_seconds.values()) - self._earlier_wait_seconds
+        for run, usage in usages.items():
+            run.check(now, usage, waited_seconds)
 
 
 def run(

@@ -18,10 +18,6 @@ from nsjudge import jails
 from nsjudge.errors import InvalidInput, SandboxError
 
 POLICY_FILE = Path(jails.__file__).with_name("seccomp.yaml")
-# With these a test could leave something behind that the runner's check does not see.
-_IPC_CALLS = frozenset(
-    {"shmget", "semget", "msgget", "mq_open", "add_key", "fsetxattr", "setxattr"}
-)
 _AUDIT_ARCH = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7, "riscv64": 0xC00000F3}
 _RETURN_VALUE = {"allow": 0x7FFF0000, "refuse": 0x7FC00000, "pretend": 0x00050000}
 _KILL_PROCESS = 0x80000000
@@ -41,7 +37,7 @@ class Filters(Struct, frozen=True):
 
 
 @functools.cache
-def _numbers() -> dict[str, int]:
+def call_numbers() -> dict[str, int]:
     import system_calls
 
     machine = os.uname().machine.replace("aarch64", "arm64")
@@ -56,21 +52,23 @@ def _policy_file() -> dict[str, Any]:
 
 
 def call_name(number: int) -> str:
-    return next((name for name, n in _numbers().items() if n == number), f"number {number}")
+    return next((name for name, n in call_numbers().items() if n == number), f"number {number}")
 
 
 def policy(additions: Mapping[str, str]) -> dict[str, Action]:
     """The action for each call that is not simply refused."""
     from system_calls.tables.names import syscalls_names
 
+    base = _policy_file()
     for name, action in additions.items():
         if name not in syscalls_names:
             raise InvalidInput(f"syscalls: Linux has no system call {name!r}")
-        if action not in _RETURN_VALUE and action not in errno.errorcode.values():
+        if action not in _RETURN_VALUE and not (action[:1] == "E" and hasattr(errno, action)):
             raise InvalidInput(
                 f"syscalls.{name}: {action!r} is not allow, refuse, pretend or an errno"
             )
-    base = _policy_file()
+        if action != "allow" and name in base["runner"]:
+            raise InvalidInput(f"syscalls.{name}: the jail's runner needs this call")
     plain = {name: action for action, names in base["actions"].items() for name in names}
     merged = {**plain, **base["rules"], **additions}
     return {name: action for name, action in merged.items() if action != "refuse"}
@@ -80,7 +78,7 @@ def build(additions: Mapping[str, str]) -> Filters:
     machine = os.uname().machine
     if machine not in _AUDIT_ARCH:
         raise SandboxError(f"{machine} is not supported; nsjudge runs on {', '.join(_AUDIT_ARCH)}")
-    numbers = _numbers()
+    numbers = call_numbers()
     actions = {name: action for name, action in policy(additions).items() if name in numbers}
     program = [
         (_LOAD, 0, 0, _ARCH_OFFSET),
@@ -102,7 +100,7 @@ def build(additions: Mapping[str, str]) -> Filters:
         # With no tracer TRACE fails the call, yet unlike KILL or ERRNO it yields to the inner filter.
         kafel=f"ALLOW {{\n{rules}\n}}\nDEFAULT TRACE(0)",
         bpf=b"".join(struct.pack("=HBBI", *instruction) for instruction in program),
-        leaves_no_trace=not _IPC_CALLS.intersection(reachable),
+        leaves_no_trace=all(actions.get(n) != "allow" for n in _policy_file()["lasting"]),
     )
 
 

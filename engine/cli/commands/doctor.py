@@ -13,7 +13,7 @@ import msgspec
 from nsjudge.cli import FAILED, options
 from nsjudge.cli.output import print_json, printable
 from nsjudge.doctor import Check, Section, examine_host, examine_server, examine_settings
-from nsjudge.settings import load_settings
+from nsjudge.settings import load_settings, settings_file
 
 _COLOURS = {"ok": "green", "note": "blue", "warning": "yellow", "failed": "red"}
 _NAME_COLUMNS = 21
@@ -36,7 +36,7 @@ def doctor(url: str | None, config: Path | None, as_json: bool) -> int:
         own = [examine_settings(settings, config)] if config else []
         sections = itertools.chain(examine_server(url), own)
     else:
-        sections = examine_host(settings, config)
+        sections = examine_host(settings, settings_file(config))
     found: list[tuple[str, Check]] = []
     for section in sections:
         for check in section.checks:
