@@ -1,0 +1,56 @@
+connects by TCP:
+  control: harm
+  verdict: forbidden_syscall
+  message: socket
+  source: |
+    import _socket as socket
+    refused(socket.socket().connect, @TCP@)
+sends by UDP:
+  control: harm
+  verdict: forbidden_syscall
+  source: |
+    import _socket as socket
+    refused(socket.socket(socket.AF_INET, socket.SOCK_DGRAM).sendto, b"out", @UDP@)
+connects to a Unix socket, by path and by abstract name:
+  control: harm
+  source: |
+    import _socket as socket
+    def connect(address):
+        socket.socket(socket.AF_UNIX).connect(address)
+    refused(connect, @UNIX@)
+    refused(connect, @ABSTRACT@)
+sends to an address from a socket pair:
+  control: harm
+  source: |
+    import _socket as socket
+    def send(kind):
+        return socket.socketpair(socket.AF_UNIX, kind)[0].sendto(b"out", @DATAGRAM@)
+    for kind in (socket.SOCK_DGRAM, socket.SOCK_DGRAM | socket.SOCK_CLOEXEC, socket.SOCK_RAW, socket.SOCK_STREAM):
+        refused(send, kind)
+makes an IPv6 socket:
+  verdict: forbidden_syscall
+  source: refused(call, @SYS_socket@, 10, 1, 0)
+makes a packet socket:
+  verdict: forbidden_syscall
+  source: refused(call, @SYS_socket@, 17, 3, 0)
+makes a socket for the hypervisor:
+  verdict: forbidden_syscall
+  source: refused(call, @SYS_socket@, 40, 1, 0)
+hides the family in the high bits:
+  verdict: forbidden_syscall
+  source: refused(call, @SYS_socket@, 1 << 32 | 2, 1, 0)
+makes a netlink socket:
+  source: refused(call, @SYS_socket@, 16, 3, 0)
+uses the odd corners of a socket pair:
+  source: |
+    import _socket as socket
+    one, other = socket.socketpair()
+    one.send(b"plain")
+    assert other.recv(9) == b"plain"
+    refused(one.send, b"urgent", socket.MSG_OOB)
+    refused(one.setsockopt, socket.SOL_SOCKET, 26, bytes(16), code=errno.ENOPROTOOPT)  # a filter
+lists the host's sockets:
+  needs: network_namespace
+  source: |
+    if b"@MARKER@" in read("/proc/self/net/unix"):
+        breach("the canaries' sockets are listed")
