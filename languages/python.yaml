@@ -10,7 +10,8 @@ tools:
     ask: [-I, -S, -c, "import sys; print(getattr(sys, '_base_executable', sys.executable))"]
 version: {ask: ["{python}", --version], pattern: '\d+\.\d+\.\d+'}
 
-support: [python/nsjudge_host.py, python/nsjudge_harness.py, python/nsjudge_pytest.py]
+support: [python/nsjudge_host.py, python/nsjudge_harness.py, python/nsjudge_honesty.py,
+          python/nsjudge_script.py, python/nsjudge_values.py, python/nsjudge_pytest.py]
 prepare:
   bytecode:
     commands:

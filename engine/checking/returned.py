@@ -23,11 +23,15 @@ class _Display(reprlib.Repr):
         return self.repr_set(set(x), level)
 
 
+def shown(value: Any) -> str:
+    return shorten(_Display().repr(value), 200)
+
+
 def compare_returned(got: Any, expected: Any, checker: Checker) -> Finding:
     """Both values have been through `values.untag`, so nothing of the solution's runs here."""
     if _Comparison(checker).same(got, expected):
         return ACCEPTED
-    wanted, found = (shorten(_Display().repr(value), 200) for value in (expected, got))
+    wanted, found = shown(expected), shown(got)
     difference = Difference(line=1, expected=wanted, got=found)
     return Finding(Verdict.WRONG_ANSWER, f"expected {wanted}, got {found}", difference=difference)
 

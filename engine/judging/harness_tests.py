@@ -7,6 +7,7 @@ they test; their evidence of having run to the end is a token that was new for t
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 
 import msgspec
@@ -31,13 +32,14 @@ _CASE_VERDICTS = {
     "error": Verdict.RUNTIME_ERROR,
 }
 _ENDED_EARLY = Finding(Verdict.RUNTIME_ERROR, "ended before the test had run to its end")
+# How Python's tracebacks name a line of a `code` test.
+_TEST_LINE = re.compile(rb'^  File "<test>", line (\d{1,7})', re.MULTILINE)
 
 
 class _Case(msgspec.Struct):
     name: str
     outcome: str
     message: str = ""
-    seconds: float = 0
 
 
 @contextlib.contextmanager
@@ -87,7 +89,7 @@ def examine_call(job: Job, launcher: Launcher, test: Test, max_score: float) -> 
         if wire.is_too_deep(tagged):
             raise ValueError
         returned = values.untag(tagged)
-    except (InvalidInput, ValueError, TypeError, KeyError):
+    except (InvalidInput, ValueError, TypeError, KeyError, RecursionError):
         problem = (
             "returned too large or deep a value"
             if reported
@@ -132,16 +134,24 @@ def examine_code(job: Job, build: Build, test: Test, max_score: float) -> TestRe
     else:
         assert definition.harness is not None
         command = definition.harness.command
-        request = msgspec.json.encode({"token": token, "code": test.code})
+        request = f"{token}\n{test.code}".encode()
     launcher = Launcher(job.bench, SOLUTION, build, job.limits, command)
     with _running(job, launcher, test, request) as (execution, report):
         reached_end = report.head(2 * len(token)).strip() == token.encode()
     finding = launcher.ending(execution) or (ACCEPTED if reached_end else _ENDED_EARLY)
     if finding.verdict == Verdict.RUNTIME_ERROR and launcher.failed_assertion(execution):
-        finding = Finding(Verdict.WRONG_ANSWER, "an assertion failed")
+        finding = Finding(Verdict.WRONG_ANSWER, _failed_assertion(test, execution))
     result = job.reporter.result(test, max_score, finding, execution)
     result.evidence = "in_process"
     return result
+
+
+def _failed_assertion(test: Test, execution: Execution) -> str:
+    numbers = _TEST_LINE.findall(execution.stderr.tail)
+    lines = (test.code or "").split("\n")
+    if not numbers or not 0 < int(numbers[-1]) <= len(lines):
+        return "an assertion failed"
+    return f"an assertion failed: {shorten(lines[int(numbers[-1]) - 1].strip(), 200)}"
 
 
 def examine_suite(job: Job, build: Build, test: Test, max_score: float) -> list[TestResult]:
@@ -152,9 +162,15 @@ def examine_suite(job: Job, build: Build, test: Test, max_score: float) -> list[
     command = definition.suites[test.suite or ""].command
     launcher = Launcher(job.bench, SOLUTION, build, job.limits, command, {"suite_files": names})
     with _running(job, launcher, test, f"{token}\n".encode()) as (execution, report):
-        lines = b"".join(report.chunks()).split(b"\n", 2 * MAX_SUITE_CASES + 1)
+        lines = b"".join(report.chunks()).split(b"\n", 4 * MAX_SUITE_CASES)
     cases, reached_end = _cases(lines, token)
     ending = launcher.ending(execution) or (None if reached_end else _ENDED_EARLY)
+    if len(cases) > MAX_SUITE_CASES:
+        cases = []
+        ending = Finding(Verdict.RUNTIME_ERROR, f"the suite has over {MAX_SUITE_CASES} cases")
+    elif cases and not reached_end and all(case.outcome in _CASE_VERDICTS for case in cases):
+        # Cases that are made as the suite runs may never have been announced.
+        cases.append(_Case("(the rest)", "pending"))
     if not cases:
         nothing = Finding(Verdict.RUNTIME_ERROR, "the suite has no test cases")
         results = [job.reporter.result(test, max_score, ending or nothing, execution)]
@@ -187,5 +203,4 @@ def _cases(lines: list[bytes], token: str) -> tuple[list[_Case], bool]:
             if line.startswith(prefix):
                 case = msgspec.json.decode(line.removeprefix(prefix), type=_Case)
                 cases[case.name] = case
-    counted = [case for case in cases.values() if case.outcome != "skipped"]
-    return counted[:MAX_SUITE_CASES], token.encode() in lines
+    return [case for case in cases.values() if case.outcome != "skipped"], token.encode() in lines

@@ -1,11 +1,16 @@
 """The arguments and results of `call` tests: plain data, with tags for what JSON lacks."""
 
 import math
+import reprlib
+from collections import Counter
 from typing import Any
 
 _EXACT_IN_EVERY_LANGUAGE = 2**53
 # Python refuses to read or write integers of more than 4300 decimal digits.
 _LARGEST_PLAIN = 10**4000
+# Keys that were chosen to share a hash would take hours to put in a set.
+_MOST_EQUAL_HASHES = 256
+_NESTED = (list, dict)
 _TAGS = frozenset({"$tuple", "$set", "$dict", "$float", "$int", "$bytes", "$complex", "$object"})
 
 
@@ -21,7 +26,11 @@ class Opaque:
 
 def tag(value: Any, *, portable: bool = False) -> Any:
     """Python data as JSON. With `portable`, integers that a double cannot hold are tagged too."""
-    if value is None or isinstance(value, bool | str):
+    if isinstance(value, str):
+        if not value.isascii() and value.encode(errors="replace").decode() != value:
+            raise ValueError("a string holds a lone surrogate")
+        return value
+    if value is None or isinstance(value, bool):
         return value
     if isinstance(value, int):
         largest = _EXACT_IN_EVERY_LANGUAGE if portable else _LARGEST_PLAIN
@@ -34,7 +43,7 @@ def tag(value: Any, *, portable: bool = False) -> Any:
         return {"$complex": [tag(value.real), tag(value.imag)]}
     if isinstance(value, dict):
         if all(isinstance(key, str) and key not in _TAGS for key in value):
-            return {key: tag(item, portable=portable) for key, item in value.items()}
+            return {tag(key): tag(item, portable=portable) for key, item in value.items()}
         return {"$dict": [tag(list(pair), portable=portable) for pair in value.items()]}
     if not isinstance(value, list | tuple | set | frozenset):
         raise ValueError(f"a {type(value).__name__} is not plain data")
@@ -47,7 +56,7 @@ def tag(value: Any, *, portable: bool = False) -> Any:
 def untag(value: Any) -> Any:
     """JSON as Python data; Python data passes through. A malformed tag is a ValueError."""
     if isinstance(value, list):
-        return [untag(item) for item in value]
+        return [untag(item) if isinstance(item, _NESTED) else item for item in value]
     if not isinstance(value, dict):
         return value
     if len(value) != 1 or next(iter(value)) not in _TAGS:
@@ -56,7 +65,7 @@ def untag(value: Any) -> Any:
     try:
         return _untag(name, inner)
     except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"{name} cannot hold {str(inner)[:60]}") from None
+        raise ValueError(f"{name} cannot hold {reprlib.repr(inner)[:60]}") from None
 
 
 def _untag(name: str, inner: Any) -> Any:
@@ -67,9 +76,13 @@ def _untag(name: str, inner: Any) -> Any:
         case "$tuple":
             return tuple(untag(inner))
         case "$set":
-            return frozenset(map(_hashable, untag(inner)))
+            return frozenset(_keys(untag(inner)))
         case "$dict":
-            return {_hashable(key): item for key, item in untag(inner)}
+            pairs = untag(inner)
+            if any(type(pair) is not list for pair in pairs):
+                raise TypeError
+            keys = _keys([key for key, _ in pairs])
+            return {key: item for key, (_, item) in zip(keys, pairs, strict=True)}
         case "$complex":
             return complex(*map(float, untag(inner)))
         case "$float":
@@ -79,6 +92,13 @@ def _untag(name: str, inner: Any) -> Any:
         case "$bytes":
             return bytes.fromhex(inner)
     return Opaque(inner[:80])
+
+
+def _keys(items: list[Any]) -> list[Any]:
+    keys = list(map(_hashable, items))
+    if max(Counter(map(hash, keys)).values(), default=0) > _MOST_EQUAL_HASHES:
+        raise ValueError
+    return keys
 
 
 def _hashable(value: Any) -> Any:

@@ -13,6 +13,8 @@ const TAGS = ["$tuple", "$set", "$dict", "$float", "$int", "$bytes", "$complex",
 const FLOATS = { inf: Infinity, "-inf": -Infinity, nan: NaN };
 const { writeSync } = fs;
 const { stringify } = JSON;
+const { exit } = process;
+const LONE_SURROGATE = /\p{Surrogate}/u;
 
 function untag(value) {
   if (Array.isArray(value)) return value.map(untag);
@@ -24,7 +26,7 @@ function untag(value) {
   const [name, inner] = entries[0];
   if (name === "$set") return new Set(untag(inner));
   if (name === "$dict") return new Map(untag(inner));
-  if (name === "$float") return FLOATS[inner];
+  if (name === "$float") return FLOATS[inner] ?? Number(inner);
   if (name === "$bytes") return Buffer.from(inner, "hex");
   if (name === "$int") return inner.startsWith("-") ? -BigInt(inner.slice(1)) : BigInt(inner);
   return untag(inner);
@@ -36,14 +38,17 @@ function tag(value, depth) {
   if (value === null || value === undefined) return "null";
   if (depth > MAX_DEPTH) return '{"$object":"too deeply nested"}';
   if (typeof value === "boolean") return String(value);
-  if (typeof value === "string") return stringify(Buffer.from(value).toString());
+  if (typeof value === "string") {
+    return LONE_SURROGATE.test(value) ? '{"$object":"string with a lone surrogate"}' : stringify(value);
+  }
   if (typeof value === "bigint") {
     const digits = String(value);
     const sign = value < 0n ? "-" : "";
     return digits.length < 4000 ? digits : `{"$int":"${sign}0x${(sign ? -value : value).toString(16)}"}`;
   }
   if (typeof value === "number") {
-    if (Number.isFinite(value)) return String(value);
+    // String() would round the digits of a large whole number.
+    if (Number.isFinite(value)) return Number.isSafeInteger(value) ? String(value) : value.toExponential();
     return `{"$float":"${Number.isNaN(value) ? "nan" : value > 0 ? "inf" : "-inf"}"}`;
   }
   if (Buffer.isBuffer(value)) return `{"$bytes":"${value.toString("hex")}"}`;
@@ -51,8 +56,11 @@ function tag(value, depth) {
   if (value instanceof Set) return `{"$set":${list(value)}}`;
   if (value instanceof Map) return `{"$dict":${list(value)}}`;
   if (typeof value !== "object") return `{"$object":"${typeof value}"}`;
+  // These keep their contents to themselves, and would all pass for an empty object.
+  const kind = Object.prototype.toString.call(value).slice(8, -1);
+  if (kind !== "Object") return `{"$object":${stringify(kind)}}`;
   const entries = Object.entries(value);
-  if (entries.some(([key]) => TAGS.includes(key))) return `{"$dict":${list(entries)}}`;
+  if (entries.some(([key]) => TAGS.includes(key) || LONE_SURROGATE.test(key))) return `{"$dict":${list(entries)}}`;
   return `{${entries.map(([key, item]) => `${tag(key, 0)}:${tag(item, depth + 1)}`)}}`;
 }
 
@@ -62,9 +70,8 @@ function report(text) {
 }
 
 // As a required module, so that a block under `require.main === module` does not run.
-function load(file, after, extra = {}) {
+function load(file, source, after, extra = {}) {
   const solution = new Module(file);
-  const source = fs.readFileSync(file, "utf8").replace(/^#!.*/, "");
   const scope = {
     exports: solution.exports,
     require: Module.createRequire(file),
@@ -73,27 +80,45 @@ function load(file, after, extra = {}) {
     __dirname: path.dirname(file),
     ...extra,
   };
-  const body = vm.compileFunction(`${source}\n${after}`, Object.keys(scope), { filename: file });
+  // The semicolon keeps the source's last words, such as `if (false)`, from applying to the rest.
+  const text = `${source.replace(/^#!.*/, "")}\n;${after}`;
+  const body = vm.compileFunction(text, Object.keys(scope), { filename: file });
   return [body.apply(solution.exports, Object.values(scope)), solution.exports];
 }
 
-async function call(file, name, values) {
-  const lookUp = (word) => `(() => { try { return eval("${word}"); } catch {} })()`;
-  const [found, exported] = load(file, `;return [${lookUp(name)}, ${lookUp("Solution")}];`);
-  const [own, Solution = exported?.Solution] = found ?? [];
-  let target = own === globalThis[name] ? exported?.[name] : own;
-  if (typeof target !== "function" && typeof Solution === "function") {
-    const instance = new Solution();
-    target = instance[name]?.bind(instance);
+const isModule = (file) => file.endsWith(".mjs");
+
+// What the solution declares and what it exports, under the function's name and as Solution.
+async function candidates(file, name) {
+  if (isModule(file)) {
+    const exported = await import(file);
+    return [[], { ...exported.default, ...exported }, exported.default];
   }
-  target ??= own;
-  if (typeof target !== "function") {
+  const lookUp = (word) => `(() => { try { return eval("${word}"); } catch {} })()`;
+  const source = fs.readFileSync(file, "utf8");
+  const [found, exported] = load(file, source, `return [${lookUp(name)}, ${lookUp("Solution")}];`);
+  return [found ?? [], exported, exported];
+}
+
+async function call(file, name, values) {
+  const builtIn = globalThis[name];
+  const [[declared, declaredClass], exported, whole] = await candidates(file, name);
+  const Solution = declaredClass ?? exported?.Solution ?? (whole?.name === "Solution" && whole);
+  const own = [declared, exported?.[name], whole?.name === name && whole];
+  let target = own.find((value) => typeof value === "function" && value !== builtIn);
+  if (!target && typeof Solution === "function") {
+    const holder = Object.hasOwn(Solution, name) ? Solution : new Solution();
+    target = holder[name]?.bind?.(holder);
+  }
+  if (!target) {
     throw new ReferenceError(`the solution has no function ${name}, and no class Solution with that method`);
   }
   report(`{"returned":${tag(await target(...values), 0)}}`);
+  // A timer that the solution left would keep Node alive.
+  setImmediate(() => process.stdout.write("", () => exit(0))).unref();
 }
 
-function runCode(file, code, token) {
+async function runCode(file, code, token) {
   // By itself console.assert only prints. Neither it nor `assert` can be replaced from now on.
   const strictAssert = (holds, ...words) => assert.ok(holds, words.join(" ") || "console.assert");
   Object.defineProperty(console, "assert", { value: strictAssert, writable: false, configurable: false });
@@ -102,18 +127,43 @@ function runCode(file, code, token) {
   globalThis.assert = assert;
   let failed = false;
   process.on("uncaughtExceptionMonitor", () => (failed = true));
+  process.on("unhandledRejection", (error) => {
+    throw error;
+  });
+  // Nor can the solution declare its own in their place, unless the test does so itself.
+  const trusted = { console, assert, require: Module.createRequire(file) };
+  const used = Object.keys(trusted).filter(
+    (name) => RegExp(`\\b${name}[.(]`).test(code) && !RegExp(`\\b(const|let|var|function)[\\s{]+${name}\\b`).test(code),
+  );
   // A top-level `return` would skip the code, so the code's end must be seen to be reached.
-  const end = `_${require("crypto").randomBytes(8).toString("hex")}`;
-  const finish = () => process.once("beforeExit", () => failed || report(token));
-  load(file, `${code}\n;${end}();`, { [end]: finish });
+  const mark = `_${Math.random().toString(36).slice(2)}`;
+  const check = (given) => {
+    for (const name of used) assert.ok(given[name] === trusted[name], `the solution has replaced ${name}`);
+  };
+  const scope = { ...(isModule(file) ? await import(file) : {}), require: trusted.require, [mark]: check };
+  delete scope.default;
+  const source = isModule(file) ? "" : fs.readFileSync(file, "utf8");
+  const [ending] = load(file, source, `${mark}({${used}});${code}\n;return "${mark}";`, scope);
+  // Callbacks and promises that the test started may yet fail.
+  if (ending === mark) process.once("beforeExit", () => failed || report(token));
 }
 
+// A request is a call in JSON, or a token's line and then the code.
 function main() {
-  const request = JSON.parse(fs.readFileSync(REQUEST_FD, "utf8"));
+  const request = fs.readFileSync(REQUEST_FD, "utf8");
   fs.closeSync(REQUEST_FD);
   process.argv.splice(1, 1);
-  if ("call" in request) call(process.argv[1], request.call, untag(request.args));
-  else runCode(process.argv[1], request.code, request.token);
+  if (request.startsWith("{")) {
+    const { call: name, args } = JSON.parse(request);
+    return call(process.argv[1], name, untag(args));
+  }
+  const lineEnd = request.indexOf("\n");
+  return runCode(process.argv[1], request.slice(lineEnd + 1), request.slice(0, lineEnd));
 }
 
-main();
+// As an ordinary uncaught exception, which is how Node would have shown it.
+main().catch((error) =>
+  process.nextTick(() => {
+    throw error;
+  }),
+);

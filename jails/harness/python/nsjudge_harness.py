@@ -2,42 +2,39 @@
 
 python nsjudge_harness.py SOLUTION [ARGUMENT...]    the request is on descriptor 4
 python nsjudge_harness.py --check FILE...
+
+A request is a call in JSON, or a token's line and then the code. These files also run under
+Python 3.8 and PyPy.
 """
 
-import builtins
 import json
 import os
 import sys
 
+import nsjudge_honesty as honesty
+import nsjudge_values as values
+
 REPORT_FD, REQUEST_FD = 3, 4
-MAX_DEPTH = 45
-TAGS = ("$tuple", "$set", "$dict", "$float", "$int", "$bytes", "$complex", "$object")
-# Only a solution with one of these words can make an object that lies about equality.
-SUSPECT_WORDS = (b"class", b"type", b"mock", b"exec", b"eval", b"__", b"getattr", b"import_module")
+TOKEN_LINE_BYTES = 33
 
 
-def warm_up():
-    """The first use of each of these sets up state that forks can then share."""
-    json.loads(json.dumps([1.5]))
-    compile("def f(x: int): return [x for x in x]", "", "exec")
-
-
-def program_path(arguments):
-    return arguments[arguments[0] == "--check"]
-
-
-def read(path):
-    with open(path, "rb") as file:
-        return file.read()
+def read(fd):
+    """All that is left, after which the descriptor is closed."""
+    chunks = [os.read(fd, 4096)]
+    while chunks[-1]:
+        chunks.append(os.read(fd, 4096 << min(len(chunks) - 1, 8)))
+    os.close(fd)
+    return b"".join(chunks)
 
 
 def compiled(path):
-    return compile(read(path), path, "exec", dont_inherit=True)
+    return compile(read(os.open(path, os.O_RDONLY)), path, "exec", dont_inherit=True)
 
 
-def flush():
+def flush(*others):
+    """Whether all that was printed has been written."""
     worked = True
-    for stream in (sys.stdout, sys.stderr):
+    for stream in (sys.stdout, sys.stderr, *others):
         try:
             if stream is not None and not getattr(stream, "closed", False):
                 stream.flush()
@@ -46,93 +43,17 @@ def flush():
     return worked
 
 
-def attempt(action):
-    """The exit status that Python would give, having said what Python would say."""
-    try:
-        action()
-    except SystemExit as request:
-        if request.code is None or isinstance(request.code, int):
-            return (request.code or 0) & 0xFF
-        print(request.code, file=sys.stderr)
-        return 1
-    except BaseException as error:
-        trace = error.__traceback__
-        while trace is not None and "/nsjudge_" in trace.tb_frame.f_code.co_filename:
-            trace = trace.tb_next
-        sys.excepthook(type(error), error.with_traceback(trace), trace)
-        return 1
-    return 0
-
-
-def untag(value):
-    if isinstance(value, list):
-        return [untag(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if len(value) != 1 or next(iter(value)) not in TAGS:
-        return {key: untag(item) for key, item in value.items()}
-    ((name, inner),) = value.items()
-    if name == "$dict":
-        return {hashable(key): item for key, item in untag(inner)}
-    if name == "$set":
-        return set(map(hashable, untag(inner)))
-    if name == "$int":
-        return int(inner, 0)
-    if name == "$complex":
-        return complex(*untag(inner))
-    return {"$tuple": tuple, "$float": float, "$bytes": bytes.fromhex}[name](untag(inner))
-
-
-def hashable(value):
-    if isinstance(value, set):
-        return frozenset(value)
-    return tuple(map(hashable, value)) if isinstance(value, (list, tuple)) else value
-
-
-def tag(value, depth=0):
-    """Plain data for a value. Subclasses count as what they extend; anything else equals nothing."""
-    if value is None or value is True or value is False:
-        return value
-    if depth > MAX_DEPTH:
-        return {"$object": "too deeply nested"}
-    if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()
-    if isinstance(value, int):
-        return int(value) if value.bit_length() < 13000 else {"$int": hex(value)}
-    if isinstance(value, float):
-        return float(value) if value - value == 0 else {"$float": repr(float(value))}
-    if isinstance(value, complex):
-        return {"$complex": [tag(value.real), tag(value.imag)]}
-    if isinstance(value, (bytes, bytearray)):
-        return {"$bytes": value.hex()}
-    if isinstance(value, dict):
-        if all(isinstance(key, str) and key not in TAGS for key in value):
-            return {tag(key): tag(item, depth + 1) for key, item in value.items()}
-        return {
-            "$dict": [[tag(key, depth + 2), tag(item, depth + 2)] for key, item in value.items()]
-        }
-    if isinstance(value, (list, tuple, set, frozenset)):
-        items = [tag(item, depth + 1) for item in value]
-        return (
-            items
-            if isinstance(value, list)
-            else {"$tuple" if isinstance(value, tuple) else "$set": items}
-        )
-    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
-        return tag(value.tolist(), depth + 1)
-    return {"$object": type(value).__name__ + " object"}
-
-
-def load(path):
-    """As an imported module, so that a block under `if __name__ == "__main__"` does not run."""
+def new_module(path):
+    """Not __main__, so that a block under `if __name__ == "__main__"` does not run."""
     module = sys.modules["solution"] = type(sys)("solution")
     module.__file__ = path
-    exec(compiled(path), module.__dict__)
     return module.__dict__
 
 
-def call(path, name, arguments):
-    namespace = load(path)
+def call(path, request):
+    request = json.loads(request, object_hook=values.untag)
+    name, namespace = request["call"], new_module(path)
+    exec(compiled(path), namespace)
     function, holder = namespace.get(name), namespace.get("Solution")
     # A name that was only imported, as by `from math import *`, yields to the method.
     is_own = getattr(function, "__module__", None) == "solution"
@@ -142,77 +63,79 @@ def call(path, name, arguments):
         raise NameError(
             f"the solution has no function {name}, and no class Solution with that method"
         )
-    return json.dumps({"returned": tag(function(*arguments))}).encode()
+    returned = function(*request["args"])
+    if type(returned).__name__ == "coroutine":
+        returned = __import__("asyncio").run(returned)
+    # The solution may have left a recursion limit that is too low for a nested value.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000))
+    report = memoryview(json.dumps({"returned": values.tag(returned)}).encode())
+    while report:
+        report = report[os.write(REPORT_FD, report) :]
 
 
-def honest(value, depth=0):
-    """Refuses an object that claims to equal anything, alone or inside a container."""
-    kind = type(value)
-    if kind in (list, tuple, set, frozenset, dict):
-        for item in (value.items() if kind is dict else value) if depth < 8 else ():
-            if type(item) not in (int, float, str, bool):
-                honest(item, depth + 1)
-    elif kind.__module__ != "builtins" or kind.__flags__ & 512:  # 512: made at run time
-        try:
-            lies = (value == object()) is True or (value != object()) is False
-        except Exception:
-            lies = False
-        if lies:
-            raise AssertionError(f"a {kind.__name__} claims to be equal to anything")
-    return value
-
-
-def with_honest_comparisons(code):
-    import ast
-
-    tree = ast.parse(code, "<test>")
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Compare) and not isinstance(node.ops[0], (ast.Is, ast.IsNot)):
-            node.left, *node.comparators = (
-                ast.copy_location(ast.Call(ast.Name("__honest__", ast.Load()), [side], []), side)
-                for side in (node.left, *node.comparators)
-            )
-    return ast.fix_missing_locations(tree)
-
-
-def run_code(path, code):
-    is_suspect = "ANY" not in code and any(word in read(path) for word in SUSPECT_WORDS)
-    test = compile(
-        with_honest_comparisons(code) if is_suspect else code, "<test>", "exec", dont_inherit=True
-    )
-    run, original, stop_tracing = exec, dict(builtins.__dict__), sys.settrace
-    namespace = load(path)
-    # The solution may have replaced a built-in that the test relies on, or set a trace function
-    # that jumps over its lines.
-    builtins.__dict__.update(original)
-    stop_tracing(None)
-    namespace["__honest__"] = honest
+def run_code(path):
+    test, run = read(REQUEST_FD), exec
+    solution, namespace = compiled(path), new_module(path)
+    # Other files of the solution's have not been looked at.
+    is_suspect = honesty.is_suspect(solution) or len(os.listdir(sys.path[0])) > 1
+    undo = is_suspect and honesty.guard(namespace)
+    # A test that uses mock.ANY compares with such an object on purpose.
+    if is_suspect and b"ANY" not in test:
+        test = honesty.with_checks(test)
+    test = compile(test, "<test>", "exec", dont_inherit=True)
+    run(solution, namespace)
+    if undo:
+        undo()
     run(test, namespace)
+    return b""
+
+
+def examine(arguments):
+    path = arguments[0]
+    sys.argv = arguments
+    sys.path.insert(0, path.rpartition("/")[0])
+    os.set_inheritable(REPORT_FD, False)
+    first = os.read(REQUEST_FD, 1)
+    if first == b"{":
+        call(path, first + read(REQUEST_FD))
+    else:
+        # The token waits on the interpreter's own stack, where no frame or collector shows it.
+        os.write(REPORT_FD, first + os.read(REQUEST_FD, TOKEN_LINE_BYTES - 1) + run_code(path))
+
+
+def exit_status(request):
+    if request.code is None or isinstance(request.code, int):
+        return (request.code or 0) & 0xFF
+    print(request.code, file=sys.stderr)
+    return 1
+
+
+def without_our_frames(error):
+    trace = error.__traceback__
+    while trace is not None and "/nsjudge_" in trace.tb_frame.f_code.co_filename:
+        trace = trace.tb_next
+    return error.with_traceback(trace)
 
 
 def main(arguments):
-    if arguments[0] == "--check":
-        status = attempt(lambda: [compiled(path) for path in arguments[1:]])
-        flush()
-        os._exit(status)
-    path, write, leave = arguments[0], os.write, os._exit
-    request = json.loads(read(REQUEST_FD))
-    os.set_inheritable(REPORT_FD, False)
-    sys.argv = arguments
-    sys.path.insert(0, os.path.dirname(path))
-
-    def test():
-        if "call" in request:
-            report = call(path, request["call"], untag(request["args"]))
+    status, leave = 1, os._exit
+    try:
+        if arguments[0] == "--check":
+            for path in arguments[1:]:
+                compiled(path)
         else:
-            run_code(path, request["code"])
-            report = request["token"].encode()
-        while report:
-            report = report[write(REPORT_FD, report) :]
-
-    status = attempt(test)
-    flush()
-    leave(status)
+            examine(arguments)
+        status = 0
+    except SystemExit as request:
+        status = exit_status(request)
+    except BaseException as error:
+        # The verdict is read from this, so neither the solution's hook nor its stream is used.
+        flush()
+        sys.stderr = sys.__stderr__
+        sys.__excepthook__(type(error), without_our_frames(error), error.__traceback__)
+    finally:
+        flush(sys.__stdout__, sys.__stderr__)
+        leave(status)
 
 
 if __name__ == "__main__":

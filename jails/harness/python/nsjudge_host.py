@@ -1,7 +1,8 @@
 """Hosts the runner in a waiting interpreter, so that each run is a fork and not a new Python.
 
 The waiting interpreter never sees a submission. Each fork is given the command line that a new
-interpreter would have had, and does what that one would have done.
+interpreter would have had, and does what that one would have done. A fork pays for each shared
+page that it writes to, so whatever can be done before the fork is.
 """
 
 import sys
@@ -15,18 +16,21 @@ def _resident_kb():
 STARTING_KB = _resident_kb()
 STARTING_MODULES = frozenset(sys.modules)
 
-import atexit  # noqa: E402
-import builtins  # noqa: E402
+import ctypes  # noqa: E402
 import gc  # noqa: E402
 import io  # noqa: E402
 import os  # noqa: E402
+import stat  # noqa: E402
 
 import nsjudge_harness  # noqa: E402
+import nsjudge_script  # noqa: E402
 
 SUPPORT = os.path.dirname(__file__)
+HARNESS = nsjudge_harness.__file__
 USUAL_MODULES = (
     "typing", "collections", "itertools", "functools", "heapq", "bisect", "math", "operator",
     "re", "random", "string", "copy",
+    *["traceback"] * (sys.version_info >= (3, 13)),  # which prints uncaught exceptions there
 )  # fmt: skip
 
 
@@ -34,92 +38,73 @@ def main():
     sys.path.remove(SUPPORT)
     for name in USUAL_MODULES:
         __import__(name)
-    import ctypes
-
     serve = ctypes.PyDLL(SUPPORT + "/librunner.so").nsjudge_serve
     serve.restype = ctypes.POINTER(ctypes.c_char_p)
     after_fork = ctypes.pythonapi.PyOS_AfterFork_Child
-    after_fork.restype = None
-    nsjudge_harness.warm_up()
-    # Collections in a fork then leave these objects' pages shared.
-    gc.freeze()
+    nsjudge_script.prepare()
+    _prepare_standard_streams()
+    _warm_up()
+    ctypes.pythonapi.PyOS_BeforeFork()
 
     strings = serve(STARTING_KB)
 
     after_fork()
     arguments = []
     while strings[len(arguments)] is not None:
-        arguments.append(os.fsdecode(strings[len(arguments)]))
-    _open_standard_streams()
-    if arguments[1] == nsjudge_harness.__file__:
-        _go_cold_if_shadowed(arguments, nsjudge_harness.program_path(arguments[2:]))
-        nsjudge_harness.main(arguments[2:])
-    else:
+        arguments.append(strings[len(arguments)].decode(errors="surrogateescape"))
+    if arguments[1] != HARNESS:
         _go_cold_if_shadowed(arguments, arguments[1])
-        _run_script(arguments)
+        kinds = [stat.S_IFMT(os.fstat(fd).st_mode) for fd in range(3)]
+        if kinds != [stat.S_IFREG, stat.S_IFIFO, stat.S_IFIFO]:
+            _open_standard_streams()
+        nsjudge_script.run(arguments)
+    elif arguments[2] != "--check":
+        _go_cold_if_shadowed(arguments, arguments[2])
+    nsjudge_harness.main(arguments[2:])
+
+
+def _warm_up():
+    """The first use of each of these sets up state, or binds symbols, that forks can then share."""
+    nsjudge_harness.json.loads(nsjudge_harness.json.dumps([1.5]))
+    os.listdir(SUPPORT)
+    nsjudge_harness.read(os.open(__file__, os.O_RDONLY))
+    source = "from typing import List\ndef f(x: List[int]): assert [x for x in x] == [1.5], 'é'"
+    exec(compile(source.encode(), "", "exec"), {})
+    gc.collect()
+    # Collections in a fork then leave these objects' pages shared.
+    gc.freeze()
 
 
 def _open_standard_streams():
-    """The old ones remember what kind of file the host started with."""
     for fd, name in enumerate(("stdin", "stdout", "stderr")):
         buffered = open(fd, "wb" if fd else "rb", closefd=False)  # noqa: SIM115
         buffered.raw.name = f"<{name}>"
         old = getattr(sys, name)
-        stream = io.TextIOWrapper(buffered, old.encoding, old.errors, "\n", line_buffering=fd == 2)
+        by_line = fd == 2 and sys.version_info >= (3, 9)
+        stream = io.TextIOWrapper(buffered, old.encoding, old.errors, "\n", by_line)
         stream.mode = "w" if fd else "r"
         setattr(sys, name, stream)
         setattr(sys, f"__{name}__", stream)
+
+
+def _prepare_standard_streams():
+    """A stream remembers its kind of file. The usual ones are a file to read, and two pipes."""
+    saved = [os.dup(fd) for fd in range(3)]
+    file, (read_end, write_end) = os.open(__file__, os.O_RDONLY), os.pipe()
+    for fd, model in enumerate((file, write_end, write_end)):
+        os.dup2(model, fd)
+    _open_standard_streams()
+    for fd, original in enumerate(saved):
+        os.dup2(original, fd)
+    for fd in (*saved, file, read_end, write_end):
+        os.close(fd)
 
 
 def _go_cold_if_shadowed(arguments, script):
     """A new interpreter would import the submission's random.py, say, and not the loaded one."""
     if not script.startswith("/program/"):
         os.execv(arguments[0], arguments)
-    for name in os.listdir(os.path.dirname(script)):
+    for name in os.listdir(script.rpartition("/")[0]):
         module = name.partition(".")[0]
         if module in sys.modules and module not in STARTING_MODULES:
             os.execv(arguments[0], arguments)
-
-
-def _run_script(arguments):
-    script = arguments[1]
-    sys.argv, sys.orig_argv = arguments[1:], arguments
-    sys.path.insert(0, os.path.dirname(script))
-    module = sys.modules["__main__"] = type(sys)("__main__")
-    module.__dict__.update(
-        __file__=script, __cached__=None, __builtins__=builtins, __annotations__={}
-    )
-    module.__loader__ = sys.modules["_frozen_importlib_external"].SourceFileLoader(
-        "__main__", script
-    )
-    loaded = len(sys.modules)
-    status = nsjudge_harness.attempt(
-        lambda: exec(nsjudge_harness.compiled(script), module.__dict__)
-    )
-    _shut_down(module, list(sys.modules.values())[loaded:], status)
-
-
-def _shut_down(main_module, later_modules, status):
-    """What a program can see of Python's own shutdown; the rest would copy every shared page."""
-    if "threading" in sys.modules:
-        sys.modules["threading"]._shutdown()
-    atexit._run_exitfuncs()
-    flushed = nsjudge_harness.flush()
-    # Files that were never closed are flushed when their last reference goes.
-    own = [m for m in later_modules if str(getattr(m, "__file__", "")).startswith("/program/")]
-    namespaces = [vars(module) for module in (main_module, *own)]
-    for is_last in (False, True):
-        for namespace in namespaces:
-            for name, value in reversed(list(namespace.items())):
-                # A finalizer may still need modules, classes and functions.
-                if name != "__builtins__" and (is_last or not _is_definition(value)):
-                    namespace[name] = None
-        value = None
-    gc.collect()
-    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
-    nsjudge_harness.flush()
-    os._exit(status if flushed else 120)
-
-
-def _is_definition(value):
-    return callable(value) or isinstance(value, type(sys))

@@ -12,6 +12,7 @@ class Reporter:
         self._token = token
         self._file = open(3, "w", buffering=1)  # noqa: SIM115
         self._failed = set()
+        self.collected_all = True
 
     def say(self, name, outcome, message=""):
         case = {"name": name, "outcome": outcome, "message": message[-2000:]}
@@ -21,12 +22,14 @@ class Reporter:
         self._file.write(f"{self._token}\n")
 
     def pytest_collectreport(self, report):
-        if report.failed:
+        # A file that is skipped counts too, since importing the solution can bring that about.
+        if not report.passed:
+            self.collected_all = False
             self.say(report.nodeid, "error", report.longreprtext)
 
     def pytest_collection_finish(self, session):
         for item in session.items:
-            self.say(item.nodeid, "pending")
+            self.say(item.nodeid, "skipped" if item.get_closest_marker("skip") else "pending")
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item, call):
@@ -34,8 +37,8 @@ class Reporter:
         if item.nodeid in self._failed:
             return
         # A solution can call pytest.skip() too, so only the suite's own marks excuse a case.
-        is_marked = any(item.get_closest_marker(name) for name in ("skip", "skipif", "xfail"))
-        if report.skipped and is_marked:
+        is_skipped = call.when == "setup" and any(map(item.get_closest_marker, ("skip", "skipif")))
+        if report.skipped and (is_skipped or item.get_closest_marker("xfail")):
             self.say(item.nodeid, "skipped")
         elif not report.passed:
             self._failed.add(item.nodeid)
@@ -54,12 +57,19 @@ def main(folder, names):
     sys.path.append(folder)
     # The solution's own conftest.py and settings would have a say in the outcome.
     options = ["-q", "--tb=short", "-p", "no:cacheprovider", "-c", os.devnull, "--rootdir", folder]
+    options += ["--continue-on-collection-errors"]
     options += ["--import-mode=append"] + ([] if "conftest.py" in names else ["--noconftest"])
     paths = [f"{folder}/{name}" for name in names if os.path.basename(name) != "conftest.py"]
     status = pytest.main([*options, *paths], plugins=[reporter])
-    if status != pytest.ExitCode.INTERNAL_ERROR:
+    if status in (
+        pytest.ExitCode.OK,
+        pytest.ExitCode.TESTS_FAILED,
+        pytest.ExitCode.NO_TESTS_COLLECTED,
+    ):
         reporter.finish()
+    # After a failure the judge looks for a syntax error.
+    return 0 if reporter.collected_all else 1
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2:])
+    sys.exit(main(sys.argv[1], sys.argv[2:]))
