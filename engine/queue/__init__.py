@@ -1,0 +1,1 @@
+"""RQ workers, and the recovery of work that they lose."""

@@ -1,0 +1,95 @@
+"""One worker's hold on the submissions of one job.
+
+The judging thread adds events and results. Another thread calls `report` several times a second,
+which stores them in groups, renews the leases, and learns what has been cancelled.
+"""
+
+import threading
+import time
+
+from nsjudge.judging import Event
+from nsjudge.records import Result, TestResult
+from nsjudge.store.stored import Stored
+from nsjudge.store.submissions import Submissions
+
+_RENEW_SECONDS = 0.5
+_EVENTS_SECONDS = 0.1
+
+
+class Attempt:
+    def __init__(self, submissions: Submissions, name: str, records: list[Stored]) -> None:
+        self._submissions, self._name = submissions, name
+        self._held = {record.id: record for record in records}
+        self._results: dict[str, Result] = {}
+        self._current: str | None = None
+        self._cancel = threading.Event()
+        self._events: list[Event] = []
+        self._stored_tests = 0
+        self._reported_at = time.monotonic()
+        # `_lock` guards the fields above; `_writing` lets one thread at a time talk to Redis.
+        self._lock, self._writing = threading.Lock(), threading.Lock()
+
+    def begin(self, record: Stored) -> threading.Event | None:
+        """The event that is set when it should stop; None if it is no longer ours."""
+        with self._lock:
+            self._current, self._cancel = record.id, threading.Event()
+            self._events, self._stored_tests = [], 0
+            return self._cancel if record.id in self._held else None
+
+    def add_event(self, event: Event) -> None:
+        self._events.append(event)
+
+    def end(self, record: Stored, result: Result) -> None:
+        with self._lock:
+            self._current, self._events = None, []
+            if record.id in self._held:
+                self._results[record.id] = result
+
+    def interrupt(self) -> None:
+        self._cancel.set()
+
+    def forget(self, ids: list[str]) -> None:
+        with self._lock:
+            for each in ids:
+                self._held.pop(each, None)
+                self._results.pop(each, None)
+                if each == self._current:
+                    self._cancel.set()
+
+    def _store_results(self) -> None:
+        with self._lock:
+            done = [(self._held[each], result) for each, result in self._results.items()]
+        if done:
+            self._submissions.finish(done)
+            self.forget([record.id for record, _ in done])
+
+    def report(self) -> None:
+        with self._writing:
+            quiet_seconds = time.monotonic() - self._reported_at
+            has_news = self._events or self._results
+            if quiet_seconds < (_EVENTS_SECONDS if has_news else _RENEW_SECONDS):
+                return
+            with self._lock:
+                ids, current, events = list(self._held), self._current, self._events[:]
+                earlier_tests = self._stored_tests
+            # Leases first: storing a result can fail for want of the blob store alone.
+            lost = (
+                self._submissions.renew(self._name, ids, current, events, earlier_tests)
+                if ids
+                else []
+            )
+            with self._lock:
+                if self._current == current:
+                    del self._events[: len(events)]
+                    self._stored_tests += sum(isinstance(event, TestResult) for event in events)
+            self.forget(lost)
+            self._reported_at = time.monotonic()
+            self._store_results()
+
+    def close(self) -> None:
+        """Stores the results, and gives back what has none. That uses up no try."""
+        with self._writing:
+            self._store_results()
+            if rest := list(self._held.values()):
+                self._submissions.requeue(rest)
+                self.forget([record.id for record in rest])

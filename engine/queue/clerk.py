@@ -1,0 +1,132 @@
+"""Judges the stored submissions that a job names."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from nsjudge.errors import Cancelled, InvalidInput, NsjudgeError, Unavailable
+from nsjudge.judging import Bench, Judge
+from nsjudge.logs import log
+from nsjudge.queue.attempt import Attempt
+from nsjudge.records import CompileResult, Result, Verdict, rules
+from nsjudge.store import Store
+from nsjudge.store.database import OUTAGE, NewerFormat, now_ms
+from nsjudge.store.stored import Stored
+from nsjudge.store.submissions import judge_error
+from nsjudge.toolchains import Unusable
+
+T = TypeVar("T")
+# After this long the rest of a chunk goes back, so that urgent work and idle workers get a turn.
+_CHUNK_SECONDS = 1
+_OUTAGE_PAUSE_SECONDS = 0.2
+# These were settled at admission; the rest of a result is what the judge found.
+_FROM_ADMISSION = (
+    "id", "created_at", "started_at", "priority", "problem", "problem_version", "batch",
+    "rejudge_of", "previous_verdict", "callback",
+)  # fmt: skip
+
+
+class _NotForThisWorker(Exception):
+    """Another worker, or this one later, may be able to judge it."""
+
+
+class Clerk:
+    def __init__(self, store: Store, judge: Judge) -> None:
+        self._store, self._judge = store, judge
+        self.attempt: Attempt | None = None
+        # Set to take no further submission; and to give back the one that is running.
+        self.draining, self.quitting = threading.Event(), threading.Event()
+
+    def _patiently(self, action: Callable[[], T]) -> T:
+        """A result is worth waiting out an outage for."""
+        while True:
+            try:
+                return action()
+            except NewerFormat:
+                raise
+            except OUTAGE:
+                if self.quitting.wait(_OUTAGE_PAUSE_SECONDS):
+                    raise
+
+    def judge_stored(self, queue: str, job_id: str, ids: Sequence[str]) -> None:
+        name = os.urandom(8).hex()
+        records = self._patiently(lambda: self._store.submissions.claim(queue, job_id, ids, name))
+        attempt = self.attempt = Attempt(self._store.submissions, name, records)
+        give_back_at = time.monotonic() + _CHUNK_SECONDS
+        try:
+            with self._judge.bench() as bench:
+                for record in records:
+                    self._examine(attempt, bench, record)
+                    if self.draining.is_set() or time.monotonic() > give_back_at:
+                        break
+            self._patiently(attempt.close)
+        finally:
+            self.attempt = None
+            self._judge.sandbox.settle(restock=not self.draining.is_set())
+
+    def _examine(self, attempt: Attempt, bench: Bench, record: Stored) -> None:
+        if (cancel := attempt.begin(record)) is None:
+            return
+        bench.cancel = cancel
+        try:
+            attempt.end(record, self._result(attempt, bench, record))
+        except Cancelled:
+            bench.close()
+        except _NotForThisWorker as reason:
+            log.warning("left a submission for another worker", id=record.id, reason=str(reason))
+            if now_ms() - record.created_ms > self._store.settings.unserved_seconds * 1000:
+                attempt.end(record, judge_error(record, f"no worker could judge it: {reason}"))
+            else:
+                self._patiently(lambda: self._store.submissions.requeue([record], at_once=False))
+                attempt.forget([record.id])
+
+    def _result(self, attempt: Attempt, bench: Bench, record: Stored) -> Result:
+        store = self._store
+        try:
+            submission = store.submissions.request(record)
+            problem = (
+                store.problems.definition(record.problem_blob) if record.problem_blob else None
+            )
+            rules.check_submission(submission, store.settings, has_problem=problem is not None)
+            found = self._judge.judge(
+                submission,
+                problem,
+                bench=bench,
+                on_event=attempt.add_event,
+                cache_scope=record.owner,
+            )
+        except Cancelled:
+            raise
+        except (Unavailable, Unusable, *OUTAGE) as error:
+            raise _NotForThisWorker(error) from None
+        except NsjudgeError as error:
+            # A newer API may admit a field, and an operator may add a language, before we know it.
+            if isinstance(error, InvalidInput) and error.code in (
+                "unknown_field",
+                "unknown_language",
+            ):
+                raise _NotForThisWorker(error) from None
+            if error.fields.keys() & {"files", "entry"}:
+                return _no_program(record, error.message)
+            return judge_error(record, error.message)
+        except Exception as error:
+            log.exception("judging failed", id=record.id)
+            bench.close()
+            return judge_error(
+                record, f"nsjudge failed with {type(error).__name__}; the worker's log has more"
+            )
+        admitted = record.result()
+        found.warnings = admitted.warnings or found.warnings
+        return replace(found, **{name: getattr(admitted, name) for name in _FROM_ADMISSION})
+
+
+def _no_program(record: Stored, message: str) -> Result:
+    """Whether the files make a program depends on the language's definition, which a worker has."""
+    report = CompileResult(ok=False, output=message)
+    return replace(
+        judge_error(record, message), verdict=Verdict.COMPILE_ERROR, score=0, compile=report
+    )

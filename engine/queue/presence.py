@@ -1,0 +1,85 @@
+"""What a worker tells the rest of the service about itself, and which queues are its to serve."""
+
+import os
+import socket
+import time
+
+import msgspec
+
+from nsjudge.judging import Judge
+from nsjudge.logs import log
+from nsjudge.records import PRIORITIES, LanguageInfo
+from nsjudge.sandbox.kernel import read_text
+from nsjudge.store import Store
+from nsjudge.store.jobs import QueueName
+from nsjudge.store.workers import WorkerState
+from nsjudge.version import VERSION
+
+_REPEAT_LANGUAGES_SECONDS = 30
+_NOT_SHARED = (
+    "the blob store {} is not the one that the API uses: give both the same blob_url, "
+    "or wait for the API to start"
+)
+
+
+class Presence:
+    def __init__(self, store: Store, judge: Judge) -> None:
+        self.name = os.urandom(4).hex()
+        self.queues: list[QueueName] = []
+        self._store, self._judge = store, judge
+        self._languages: list[LanguageInfo] = []
+        self._announced: tuple[list[LanguageInfo], float] = [], 0
+        self._shares_blobs = False
+        self._mentioned: set[str] = set()
+
+    def test_languages(self) -> None:
+        """Slow only when a toolchain is new or has changed."""
+        self._judge.refresh()
+        toolbox = self._judge.toolbox
+        self._languages = [toolbox.describe(name) for name in toolbox.catalog.names()]
+
+    def _trouble(self) -> str | None:
+        if not any(language.available for language in self._languages):
+            reasons = [language.reason for language in self._languages if language.reason]
+            return next((r for r in reasons if "jail" in r), "no language passes its self-test")
+        self._shares_blobs = self._shares_blobs or self._store.blobs.is_shared()
+        return None if self._shares_blobs else _NOT_SHARED.format(self._store.blobs.url)
+
+    def announce(self, *, busy: bool) -> None:
+        languages, trouble = self._languages, self._trouble()
+        offers = [
+            offer
+            for language in languages
+            if language.available and not trouble
+            for offer in (language.name, *(f"{language.name}+{e}" for e in language.environments))
+        ]
+        state = WorkerState(
+            name=self.name,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            version=VERSION,
+            busy=busy,
+            offers=offers,
+            trouble=trouble,
+            enforcement=msgspec.structs.asdict(self._judge.sandbox.enforcement),
+            resident_bytes=int(read_text("/proc/self/statm").split()[1])
+            * os.sysconf("SC_PAGE_SIZE"),
+        )
+        said, said_at = self._announced
+        is_due = said != languages or time.monotonic() - said_at > _REPEAT_LANGUAGES_SECONDS
+        is_known, existing = self._store.workers.announce(state, languages if is_due else None)
+        if is_due or not is_known or trouble:
+            self._announced = languages if is_known and not trouble else [], time.monotonic()
+        own = [QueueName.of(priority, [offer]) for priority in PRIORITIES for offer in offers]
+        self.queues = own + [q for q in existing if q.is_readable and set(q.needs) <= set(offers)]
+        self._mention(trouble and f"taking no work: {trouble}")
+        for queue in existing:
+            self._mention(
+                not queue.is_readable
+                and f"leaving records of format {queue.format} to newer workers"
+            )
+
+    def _mention(self, text: str | bool | None) -> None:
+        if isinstance(text, str) and text not in self._mentioned:
+            self._mentioned.add(text)
+            log.warning(text)

@@ -1,0 +1,23 @@
+"""What the service keeps: records in Redis, which is the truth, and large data in a blob store."""
+
+from nsjudge.settings import Settings
+from nsjudge.store.batches import Batches
+from nsjudge.store.blobs import Blobs
+from nsjudge.store.database import Database
+from nsjudge.store.keys import Keys
+from nsjudge.store.problems import Problems
+from nsjudge.store.submissions import Submissions
+from nsjudge.store.workers import Workers
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        assert settings.redis_url is not None
+        self.settings = settings
+        self.database = Database(settings.redis_url)
+        self.blobs = Blobs(settings, self.database)
+        self.submissions = Submissions(settings, self.database, self.blobs)
+        self.batches = Batches(settings, self.database)
+        self.problems = Problems(settings, self.database, self.blobs)
+        self.keys = Keys(self.database)
+        self.workers = Workers(self.database)

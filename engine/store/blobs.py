@@ -1,0 +1,184 @@
+"""Large data, stored once under its SHA-256, with who may refer to it and for how long it stays."""
+
+import contextlib
+import functools
+import hashlib
+import io
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from nsjudge import diskcache
+from nsjudge.errors import InvalidInput, NsjudgeError, Unavailable
+from nsjudge.records import Blob, Content, data
+from nsjudge.settings import Settings
+from nsjudge.store import blobfiles
+from nsjudge.store.database import PREFIX, Database
+
+# A file that holds the same random text as Redis does, which shows that a store is the right one.
+_MARKER = "store-id"
+_COLLECTING_MS = 60_000
+_AT_A_TIME = 100
+
+
+class BlobLost(NsjudgeError):
+    """A stored blob is missing or damaged. Trying again will not help."""
+
+    default_code = "blob_lost"
+
+
+class Blobs:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings, self._database = settings, database
+        self._grace_ms = int(settings.blob_grace_seconds * 1000)
+        self.url = settings.blob_url or str(settings.data_path / "blobs")
+        self._files = blobfiles.files_at(self.url, settings.cache_path / "uploads")
+        self._is_intact = functools.lru_cache(4096)(_has_digest)
+
+    # Writing
+
+    @contextlib.contextmanager
+    def _upload(self, chunks: Iterable[bytes]) -> Iterator[tuple[Path, str]]:
+        upload, digest = self._files.incoming / os.urandom(12).hex(), hashlib.sha256()
+        try:
+            upload.parent.mkdir(parents=True, exist_ok=True)
+            with upload.open("wb") as file:
+                for chunk in chunks:
+                    digest.update(chunk)
+                    file.write(chunk)
+            yield upload, digest.hexdigest()
+        except OSError as error:
+            raise Unavailable(
+                f"the blob store cannot be written: {error.strerror or error}"
+            ) from error
+        finally:
+            with contextlib.suppress(OSError):
+                upload.unlink()
+
+    def _keep(self, digests: list[str], owner: str | None = None) -> list[bytes]:
+        states: list[bytes] = self._database.run(
+            "blob_keep", digests=digests, owner=owner, grace_ms=self._grace_ms
+        )
+        return states
+
+    def _reserve(self, digest: str) -> bool:
+        """Whether it is stored already. Either way it will now not be collected."""
+        for _ in range(100):
+            if (state := self._keep([digest])[0]) != b"collecting":
+                return state == b"stored"
+            time.sleep(0.05)
+        raise Unavailable("the same data is being removed just now")
+
+    def receive(self, chunks: Iterable[bytes], claimed_digest: str, owner: str | None) -> int:
+        """Stores a stream if it has the digest that is claimed for it, and returns its size."""
+        with self._upload(chunks) as (upload, digest):
+            if digest != claimed_digest:
+                raise InvalidInput(
+                    f"the data's SHA-256 is {digest}, not the one in the URL", "hash_mismatch"
+                )
+            size_bytes = upload.stat().st_size
+            if not self._reserve(digest):
+                self._files.store(upload, digest)
+        with self._database.redis.pipeline() as changes:
+            changes.hset(f"{PREFIX}blobs:sizes", digest, size_bytes)
+            if owner is not None:
+                changes.sadd(f"{PREFIX}blob:owners:{digest}", owner)
+            changes.execute()
+        return size_bytes
+
+    def put(self, content: Content) -> Blob:
+        """For data that the service itself sets aside. Nobody can refer to it by its hash."""
+        digest = data.sha256(content)
+        if not self._reserve(digest):
+            self.receive(data.chunks(content), digest, None)
+        return Blob(digest)
+
+    def missing(self, digests: Iterable[str], owner: str | None) -> list[str]:
+        """Those that the owner (None: anyone) has not uploaded. The rest get a new time of grace."""
+        asked = sorted(digests)
+        states = self._keep(asked, owner) if asked else []
+        return [digest for digest, state in zip(asked, states, strict=True) if state != b"stored"]
+
+    def size_bytes(self, digest: str) -> int:
+        return int(self._database.redis.hget(f"{PREFIX}blobs:sizes", digest) or 0)
+
+    # Reading
+
+    @functools.cached_property
+    def _cache(self) -> diskcache.DiskCache:
+        return diskcache.DiskCache(
+            self._settings.cache_path / "blobs", self._settings.blob_cache_mb << 20
+        )
+
+    def path(self, digest: str) -> Path:
+        """A local file that has been checked against the digest."""
+        if not re.fullmatch("[0-9a-f]{64}", digest):
+            raise BlobLost(f"{digest[:80]!r} is not a SHA-256")
+        try:
+            path = (
+                self._files.direct_path(digest)
+                or self._cache.find(digest)
+                or self._download(digest)
+            )
+            status = path.stat()
+            # The cache touches a file when it is used, so the time cannot be part of this.
+            if self._is_intact(path, digest, status.st_ino, status.st_size):
+                return path
+            path.unlink()
+            if self._files.direct_path(digest) is None and _has_digest(
+                self._download(digest), digest
+            ):
+                return path
+            trouble = "damaged"
+        except FileNotFoundError:
+            trouble = "missing"
+        # So that the next upload of it is stored again.
+        self._database.redis.hdel(f"{PREFIX}blobs:sizes", digest)
+        self._is_intact.cache_clear()
+        raise BlobLost(f"the blob {digest} is {trouble} in the blob store")
+
+    def _download(self, digest: str) -> Path:
+        with self._cache.making(digest):
+            if self._cache.find(digest) is None:
+                with self._cache.writing(digest) as file:
+                    self._files.fetch(digest, file)
+        return self._settings.cache_path / "blobs" / digest
+
+    def read(self, digest: str) -> bytes:
+        return self.path(digest).read_bytes()
+
+    # Upkeep
+
+    def collect(self) -> int:
+        doomed = [
+            d.decode()
+            for d in self._database.run("blob_collect", most=_AT_A_TIME, mark_ms=_COLLECTING_MS)
+        ]
+        for digest in doomed:
+            self._files.remove(digest)
+        if doomed:
+            self._database.run("blob_collected", digests=doomed)
+        blobfiles.remove_abandoned_uploads(self._files)
+        return len(doomed)
+
+    def mark(self) -> None:
+        """For the API, which says what the store is."""
+        self._database.redis.set(f"{PREFIX}blobs:store", os.urandom(16).hex(), nx=True)
+        with self._upload([self._database.redis.get(f"{PREFIX}blobs:store")]) as (upload, _):
+            self._files.store(upload, _MARKER)
+
+    def is_marked(self) -> bool:
+        return bool(self._database.redis.exists(f"{PREFIX}blobs:store"))
+
+    def is_shared(self) -> bool:
+        """For a worker: whether an API that uses this Redis has marked this store."""
+        found = io.BytesIO()
+        with contextlib.suppress(FileNotFoundError):
+            self._files.fetch(_MARKER, found)
+        return bool(found.getvalue() == self._database.redis.get(f"{PREFIX}blobs:store"))
+
+
+def _has_digest(path: Path, digest: str, *identity: int) -> bool:
+    return data.sha256(path) == digest

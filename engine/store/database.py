@@ -1,0 +1,87 @@
+"""The connection to Redis, and the scripts that make each change atomic."""
+
+import contextlib
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from nsjudge.errors import InvalidInput, Unavailable
+
+# The version of everything stored. A change that older code could misread takes the next number,
+# and brings a reader or a migration for this one.
+FORMAT = 1
+PREFIX = "nsjudge:"
+# While it lasts, the API answers 503 and workers wait.
+OUTAGE = (redis.RedisError, Unavailable)
+_SCRIPTS = Path(__file__).with_name("lua")
+_TIMEOUT_SECONDS = 10
+_MOST_CONNECTIONS = 32
+
+Hash = Mapping[str, str | bytes | int | None]
+
+
+class NewerFormat(Unavailable):
+    default_code = "newer_format"
+
+    def __init__(self, what: str, found: object) -> None:
+        super().__init__(f"{what} has format {found}, and this version of nsjudge reads {FORMAT}")
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def flatten(fields: Hash) -> list[Any]:
+    """As `next_hash` reads it in the scripts. A field of None is left out."""
+    items = [item for pair in fields.items() if pair[1] is not None for item in pair]
+    return [len(items), *items]
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            pool = redis.BlockingConnectionPool.from_url(
+                url,
+                max_connections=_MOST_CONNECTIONS,
+                timeout=2 * _TIMEOUT_SECONDS,
+                socket_timeout=_TIMEOUT_SECONDS,
+                socket_connect_timeout=_TIMEOUT_SECONDS / 3,
+                # Callers know what is safe to repeat, and the API should say 503 at once.
+                retry=Retry(NoBackoff(), 0),
+                protocol=2,
+            )
+        except ValueError as error:
+            raise InvalidInput(f"redis_url: {error}", "invalid_settings") from None
+        self.redis: Any = redis.Redis(connection_pool=pool)
+        prelude = (_SCRIPTS / "prelude.lua").read_text()
+        self._scripts = {
+            path.stem: self.redis.register_script(prelude + path.read_text())
+            for path in _SCRIPTS.glob("*.lua")
+        }
+
+    def run(self, script: str, arguments: Iterable[Any] = (), /, **options: Any) -> Any:
+        """An option of None is left out, since Lua takes JSON's null for true."""
+        given = {name: value for name, value in options.items() if value is not None}
+        return self._scripts[script](args=[msgspec.json.encode(given), *arguments])
+
+    def durability_warnings(self) -> list[str]:
+        """The ways in which this Redis could lose what the API has acknowledged."""
+        wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+        found: dict[str, str] = {}
+        with contextlib.suppress(redis.ResponseError):  # Hosted ones often refuse CONFIG.
+            for name in wanted:
+                found |= self.redis.config_get(name)
+        if len(found) < len(wanted):
+            settings = ", ".join(f"{name} {value}" for name, value in wanted.items())
+            return [f"Redis does not show its settings; without {settings} it can lose submissions"]
+        return [
+            f"Redis has {name} {found[name]}, so it can lose submissions: set it to {value}"
+            for name, value in wanted.items()
+            if found[name] != value
+        ]

@@ -1,0 +1,8 @@
+-- Numbers are never used twice, so a result names its version even after a deletion.
+local version = redis.call('HINCRBY', P .. 'problems:numbers', options.name, 1)
+local record, blobs = next_argument(), next_argument()
+redis.call('HSET', P .. 'problem:versions:' .. options.name, version, record)
+redis.call('HSET', P .. 'problem:blobs:' .. options.name, version, blobs)
+redis.call('HSET', P .. 'problems', options.name, version)
+hold_blobs(blobs)
+return version

@@ -1,0 +1,20 @@
+-- Renews an attempt's leases and adds the events of its current submission. Returns the ids
+-- that are no longer its own: cancelled, deleted, or given to another worker.
+local lost = {}
+for _, id in ipairs(options.ids) do
+  local key = P .. 'submission:' .. id
+  if redis.call('HGET', key, 'attempt') ~= options.attempt then
+    table.insert(lost, id)
+  else
+    redis.call('ZADD', P .. 'leases', now_ms() + options.lease_ms, id)
+    if id == options.current then
+      local compile = next_argument()
+      if compile ~= '' then redis.call('HSET', key, 'compile', compile) end
+      -- A repeat after a lost reply must not add the same tests twice.
+      local known = redis.call('LLEN', P .. 'events:' .. id) - options.earlier_tests
+      for index = cursor + 1 + known, #ARGV do redis.call('RPUSH', P .. 'events:' .. id, ARGV[index]) end
+      announce(id)
+    end
+  end
+end
+return lost

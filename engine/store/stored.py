@@ -1,0 +1,94 @@
+"""A submission as it is kept in Redis: one hash, with these fields."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import UNSET, Struct
+
+from nsjudge.records import Callback, Priority, Result, Status
+from nsjudge.records.results import timestamp
+from nsjudge.store.database import FORMAT, Hash, NewerFormat
+
+
+class Stored(Struct, kw_only=True):
+    id: str
+    format: int = FORMAT
+    status: Status = "queued"
+    owner: str
+    # Equal for two requests with the same content, which is how a retry is recognised.
+    fingerprint: str
+    created_ms: int
+    # The Result without its tests: as it was admitted, and later as it ended.
+    summary: bytes
+
+    queue: str
+    # The counts that it adds to until it starts, and until it is final.
+    lane: str
+    counter: str
+    # The worker's current try, while it runs; and how many tries ended with their worker.
+    attempt: str | None = None
+    started_ms: int | None = None
+    lost_tries: int = 0
+
+    # The Submission and the results of its tests, as JSON, here or in a blob.
+    request: bytes | None = None
+    request_blob: str | None = None
+    tests: bytes | None = None
+    tests_blob: str | None = None
+    # Every blob that must stay for as long as this record does, separated by spaces.
+    blobs: str | None = None
+
+    problem: str | None = None
+    problem_blob: str | None = None
+    batch: str | None = None
+    rejudge_of: str | None = None
+    rejudged_as: str | None = None
+    callback_url: str | None = None
+    callback: bytes | None = None
+    # The first half of its line in the audit log.
+    audit: bytes | None = None
+    # For a submission that came by another protocol: which, and what its replies need.
+    adapter: str | None = None
+    adapter_data: bytes | None = None
+
+    @property
+    def is_final(self) -> bool:
+        return self.status in ("finished", "cancelled")
+
+    @property
+    def priority(self) -> Priority:
+        return self.lane.partition(":")[0]  # type: ignore[return-value]
+
+    def to_hash(self) -> Hash:
+        return {name: getattr(self, name) for name in FIELDS}
+
+    def result(self) -> Result:
+        """Without its tests."""
+        result = msgspec.json.decode(self.summary, type=Result)
+        if self.status == "running":
+            result.status, result.started_at = self.status, timestamp(self.started_ms)
+        result.batch = self.batch or UNSET
+        if self.callback:
+            result.callback = msgspec.json.decode(self.callback, type=Callback)
+        return result
+
+
+FIELDS = [name for name in Stored.__struct_fields__ if name != "id"]
+BULKY = ("request", "tests", "audit", "adapter_data")
+_BYTES = frozenset({"summary", "callback", *BULKY})
+_NUMBERS = frozenset({"format", "created_ms", "started_ms", "lost_tries"})
+_KNOWN = frozenset(FIELDS)
+
+
+def from_hash(submission_id: str, pairs: Iterable[tuple[str, bytes | None]]) -> Stored | None:
+    fields: dict[str, Any] = {
+        name: value if name in _BYTES else int(value) if name in _NUMBERS else value.decode()
+        for name, value in pairs
+        if value is not None and name in _KNOWN
+    }
+    if not fields:
+        return None
+    if fields.get("format") != FORMAT:
+        raise NewerFormat(f"the submission {submission_id}", fields.get("format"))
+    return Stored(id=submission_id, **fields)

@@ -1,0 +1,106 @@
+"""Who is at work and with which languages, and what is waiting for them."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from nsjudge.records import LanguageInfo
+from nsjudge.store.database import FORMAT, PREFIX, Database
+from nsjudge.store.jobs import QueueName
+
+_LEASE_MS = 8000
+
+
+class WorkerState(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    name: str
+    host: str
+    pid: int
+    version: str
+    busy: bool
+    # Languages, and LANGUAGE+ENVIRONMENT pairs, that have passed their self-test.
+    offers: list[str]
+    # Why it takes no work, if it does not.
+    trouble: str | None = None
+    enforcement: dict[str, Any]
+    resident_bytes: int
+
+
+class QueueState(NamedTuple):
+    name: QueueName
+    jobs: int
+    oldest_ms: int
+
+
+class Workers:
+    def __init__(self, database: Database) -> None:
+        self._database, self._redis = database, database.redis
+
+    def announce(
+        self, state: WorkerState, languages: list[LanguageInfo] | None
+    ) -> tuple[bool, list[QueueName]]:
+        """Returns whether its languages are known, and the queues that exist."""
+        arguments = [msgspec.json.encode(part) for part in (state, languages) if part is not None]
+        is_known, queues = self._database.run(
+            "worker_announce", arguments, name=state.name, offers=state.offers, lease_ms=_LEASE_MS
+        )
+        return bool(is_known), [QueueName.parse(queue.decode()) for queue in queues]
+
+    def retire(self, name: str) -> None:
+        self._redis.zrem(f"{PREFIX}workers:alive", name)
+
+    def _redis_ms(self) -> int:
+        seconds, microseconds = self._redis.time()
+        return int(seconds * 1000 + microseconds // 1000)
+
+    def alive(self) -> list[WorkerState]:
+        names = sorted(
+            self._redis.zrangebyscore(f"{PREFIX}workers:alive", self._redis_ms(), "+inf")
+        )
+        states = self._redis.hmget(f"{PREFIX}workers", names) if names else []
+        return [msgspec.json.decode(state, type=WorkerState) for state in states if state]
+
+    def languages(self, workers: list[WorkerState]) -> list[LanguageInfo]:
+        """What these workers have announced. Workers that say the same count once."""
+        lists = (
+            self._redis.hmget(f"{PREFIX}workers:languages", [w.name for w in workers])
+            if workers
+            else []
+        )
+        return [
+            info
+            for encoded in dict.fromkeys(lists)
+            if encoded
+            for info in msgspec.json.decode(encoded, type=list[LanguageInfo])
+        ]
+
+    def offered_within(self, seconds: float) -> set[str]:
+        since_ms = self._redis_ms() - seconds * 1000
+        return {
+            offer.decode()
+            for offer in self._redis.zrangebyscore(f"{PREFIX}offers", since_ms, "+inf")
+        }
+
+    def queues(self) -> list[QueueState]:
+        """Those that hold work."""
+        names = [name.decode() for name in self._redis.smembers(f"{PREFIX}queues")]
+        with self._redis.pipeline(transaction=False) as reads:
+            for name in names:
+                reads.zcard(f"{PREFIX}pending:{name}")
+                reads.zrange(f"{PREFIX}pending:{name}", 0, 0, withscores=True)
+            rows = reads.execute()
+        return [
+            QueueState(QueueName.parse(name), jobs, int(oldest[0][1]))
+            for name, jobs, oldest in zip(names, rows[::2], rows[1::2], strict=True)
+            if oldest
+        ]
+
+    def depths(self) -> dict[str, int]:
+        """Queued submissions by lane: a priority, or PRIORITY:batch."""
+        return {
+            lane.decode(): int(count)
+            for lane, count in self._redis.hgetall(f"{PREFIX}depth").items()
+        }
+
+    def running(self) -> int:
+        return int(self._redis.zcard(f"{PREFIX}leases"))
