@@ -15,6 +15,15 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def server():
+    """A real server without keys, shared by the tests that do not disturb it."""
+    from tests.support.server import Server
+
+    with Server(workers=2) as running:
+        yield running
+
+
 def pytest_addoption(parser):
     parser.addoption("--extended", action="store_true", help="also run the slow tests")
 

@@ -12,3 +12,22 @@ url = click.option("--url", help="Use this server, with the key in NSJUDGE_API_K
 redis_url = click.option("--redis-url", help="Your own Redis, as redis://, rediss:// or unix://.")
 data_dir = click.option("--data-dir", metavar="DIR", help="Where the server keeps its data.")
 existing_path = click.Path(exists=True, path_type=Path)
+host = click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
+port = click.option(
+    "--port", type=click.IntRange(0, 65535), help="0 picks a free one.  [default: 8080]"
+)
+workers = click.option(
+    "--workers", type=click.IntRange(0, 1024), help="[default: one for each core]"
+)
+pin_workers = click.option(
+    "--pin-workers", is_flag=True, default=None, help="Give each worker one core."
+)
+blob_url = click.option(
+    "--blob-url", help="A folder or an s3:// URL.  [default: in the data folder]"
+)
+allow_keyless = click.option(
+    "--allow-keyless",
+    is_flag=True,
+    default=None,
+    help="Listen beyond loopback although there are no keys.",
+)

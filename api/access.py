@@ -1,0 +1,128 @@
+"""Who may do what: keys, the guard on a server without them, and CORS."""
+
+import ipaddress
+from urllib.parse import urlsplit
+
+from flask import Response, g, request
+
+from nsjudge.api.routing import no_content, operation_of, service
+from nsjudge.errors import Forbidden, NsjudgeError, Unauthorized
+from nsjudge.hosting.listening import is_loopback
+from nsjudge.service.caller import KEYLESS_OWNER, Caller
+from nsjudge.store.database import OUTAGE
+
+_PREFLIGHT = {
+    "Access-Control-Allow-Methods": "GET, HEAD, POST, PUT, PATCH, DELETE",
+    "Access-Control-Max-Age": "600",
+}
+_EVERY_REPLY = {
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'; sandbox",
+    "Cache-Control": "no-store",
+}
+
+
+def is_public() -> bool:
+    """A route that says nothing about access needs a key. No route at all is a plain 404."""
+    if request.endpoint is None or request.method == "OPTIONS":
+        return True
+    operation = operation_of(request.endpoint)
+    return operation is not None and operation.access == "public"
+
+
+def identify() -> None:
+    g.caller = g.refusal = None
+    if is_public():
+        return
+    try:
+        g.caller = _caller()
+    except (Unauthorized, Forbidden) as refusal:
+        g.refusal = refusal
+
+
+def is_admin() -> bool:
+    """For public routes that show an admin more."""
+    try:
+        return _caller().is_admin
+    except (NsjudgeError, *OUTAGE):
+        return False
+
+
+def admit() -> Response | None:
+    if g.refusal is not None:
+        raise g.refusal
+    if request.method == "OPTIONS" and request.endpoint and "Origin" in request.headers:
+        return no_content()
+    operation = operation_of(request.endpoint)
+    if not is_public() and operation and operation.access == "admin":
+        g.caller.require_admin("this route")
+    return None
+
+
+def _given_key() -> str | None:
+    scheme, _, key = request.headers.get("Authorization", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else None
+
+
+def _caller() -> Caller:
+    settings, keys = service().settings, service().store.keys
+    address, given = request.remote_addr or "", _given_key()
+    if given and (key := keys.verify(given)):
+        return Caller.of(key, address)
+    # Should Redis ever lose the keys, a server that faces the network stays shut.
+    if keys.exist() or not (settings.allow_keyless or is_loopback(settings.host)):
+        raise Unauthorized(
+            "this key is not valid" if given else "send a key: Authorization: Bearer KEY"
+        )
+    _refuse_web_pages()
+    return Caller(
+        owner=KEYLESS_OWNER, address=address, is_admin=True, is_local=is_loopback(address)
+    )
+
+
+def _refuse_web_pages() -> None:
+    """Without keys, any page in the user's browser could otherwise run code here."""
+    settings = service().settings
+    authority = request.headers.get("Host", "").lower()
+    # A page whose own name has been pointed at us sends that name; an address cannot be repointed.
+    if not _is_known_host(authority, settings.allowed_hosts):
+        raise Forbidden(f"the Host {authority[:100]!r} is not in allowed_hosts", "host_not_allowed")
+    origin = request.headers.get("Origin")
+    if (
+        origin is not None
+        and origin.lower().partition("://")[2] != authority
+        and not _is_listed(origin)
+    ):
+        raise Forbidden(f"the Origin {origin[:100]!r} is not in cors_origins", "origin_not_allowed")
+
+
+def _is_known_host(authority: str, allowed: list[str]) -> bool:
+    try:
+        host = urlsplit(f"//{authority}").hostname or "localhost"
+        return (
+            host == "localhost"
+            or host in map(str.lower, allowed)
+            or bool(ipaddress.ip_address(host))
+        )
+    except ValueError:
+        return False
+
+
+def _is_listed(origin: str) -> bool:
+    listed = [each.lower().rstrip("/") for each in service().settings.cors_origins]
+    return origin.lower() in listed or "*" in listed
+
+
+def add_headers(response: Response) -> Response:
+    for name, value in _EVERY_REPLY.items():
+        response.headers.setdefault(name, value)
+    origin = request.headers.get("Origin")
+    if origin and _is_listed(origin):
+        response.headers["Access-Control-Allow-Origin"] = origin
+        response.headers["Access-Control-Expose-Headers"] = "Location, Retry-After"
+        response.vary.add("Origin")
+        if request.method == "OPTIONS":
+            response.headers.update(_PREFLIGHT)
+            asked = request.headers.get("Access-Control-Request-Headers", "")
+            response.headers["Access-Control-Allow-Headers"] = asked
+    return response

@@ -1,0 +1,26 @@
+"""Puts the Flask application together."""
+
+from flask import Flask
+from werkzeug.middleware.proxy_fix import ProxyFix
+
+from nsjudge.api import access, errors, rate_limits
+from nsjudge.api.routes import batches, blobs, problems, submissions, system
+from nsjudge.api.routing import SERVICE
+from nsjudge.service.core import Service
+
+
+def create_app(service: Service) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.extensions[SERVICE] = service
+    app.url_map.merge_slashes = False  # It would answer with a redirect.
+    if proxies := service.settings.trusted_proxies:
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=1)  # type: ignore[method-assign]
+    errors.install(app)
+    # In this order, so that a request with a wrong key counts towards its address's rate.
+    app.before_request(access.identify)
+    rate_limits.install(app, service)
+    app.before_request(access.admit)
+    app.after_request(access.add_headers)
+    for module in (submissions, batches, problems, blobs, system):
+        app.register_blueprint(module.routes)
+    return app

@@ -1,0 +1,104 @@
+"""Reads request bodies, refusing a large one from its header or as soon as it passes the limit."""
+
+import contextlib
+import tempfile
+import threading
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from flask import request
+from werkzeug.exceptions import ClientDisconnected
+
+from nsjudge.api.routing import service
+from nsjudge.errors import InvalidInput, TooLarge
+from nsjudge.records import wire
+from nsjudge.service.intake import Retry
+
+_CHUNK_BYTES = 1 << 18
+_SMALL_BYTES = 1 << 20
+_LONGEST_RETRY_KEY = 255
+# Parsed JSON takes many times its size, so large bodies take turns.
+_large_turns = threading.Semaphore(2)
+
+IDEMPOTENCY_KEY = {"Idempotency-Key": "Makes it harmless to send the same request again"}
+
+
+class Body(NamedTuple):
+    value: Any
+    retry: Retry | None
+
+
+def chunks(setting: str) -> Iterator[bytes]:
+    """The body, unpacked if it is gzip. `setting` names its limit in megabytes."""
+    most_mb = getattr(service().settings, setting)
+    too_large = TooLarge(f"the body is over the limit of {most_mb} MB ({setting})")
+    if (request.content_length or 0) > most_mb << 20:
+        raise too_large
+    encoding = request.headers.get("Content-Encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise InvalidInput("Content-Encoding must be gzip or identity", "unsupported_encoding")
+
+    def bounded(source: Iterator[bytes]) -> Iterator[bytes]:
+        size_bytes = 0
+        for chunk in source:
+            if (size_bytes := size_bytes + len(chunk)) > most_mb << 20:
+                raise too_large
+            yield chunk
+
+    received = bounded(_received())
+    return bounded(_unpacked(received)) if encoding == "gzip" else received
+
+
+def _received() -> Iterator[bytes]:
+    missing_bytes = request.content_length or 0
+    try:
+        while chunk := request.stream.read(_CHUNK_BYTES):
+            missing_bytes -= len(chunk)
+            yield chunk
+    except (OSError, ClientDisconnected):
+        missing_bytes = 1
+    if missing_bytes > 0:
+        raise InvalidInput("the body was cut short, or took too long to arrive", "incomplete_body")
+
+
+def _unpacked(packed: Iterator[bytes]) -> Iterator[bytes]:
+    unpacker = zlib.decompressobj(wbits=31)
+    try:
+        for chunk in packed:
+            while chunk:
+                if unpacker.eof:  # A gzip file may have several members.
+                    unpacker = zlib.decompressobj(wbits=31)
+                yield unpacker.decompress(chunk, _CHUNK_BYTES)
+                chunk = unpacker.unconsumed_tail or unpacker.unused_data
+        yield unpacker.flush()
+    except zlib.error as error:
+        raise InvalidInput(f"the body is not valid gzip: {error}", "invalid_gzip") from None
+    if not unpacker.eof:
+        raise InvalidInput("the body's gzip stream is cut short", "invalid_gzip")
+
+
+@contextlib.contextmanager
+def whole_body() -> Iterator[bytes]:
+    """Leave the block before waiting for anything."""
+    with tempfile.SpooledTemporaryFile(_SMALL_BYTES) as spool:
+        for chunk in chunks("max_body_mb"):
+            spool.write(chunk)
+        with _large_turns if spool.tell() > _SMALL_BYTES else contextlib.nullcontext():
+            spool.seek(0)
+            yield spool.read()
+
+
+@contextlib.contextmanager
+def json_body() -> Iterator[Body]:
+    """A JSON object, whatever the Content-Type says: curl's default is wrong, and that is harmless."""
+    key = request.headers.get("Idempotency-Key") or None
+    if key and len(key) > _LONGEST_RETRY_KEY:
+        raise InvalidInput.at(
+            "Idempotency-Key", f"is longer than the limit of {_LONGEST_RETRY_KEY}"
+        )
+    with whole_body() as text:
+        value = wire.parse(text)
+        if not isinstance(value, dict):
+            raise InvalidInput("the body must be a JSON object")
+        yield Body(value, Retry.of(key, text) if key else None)

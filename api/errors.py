@@ -1,0 +1,79 @@
+"""Every failure as the same JSON error, with the status that fits it."""
+
+from typing import Any
+
+import redis
+from flask import Flask, Response, request
+from msgspec import Struct
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
+
+from nsjudge import errors
+from nsjudge.api.routing import reply
+from nsjudge.logs import log
+from nsjudge.store.blobs import BlobLost
+
+# The first that fits counts.
+_STATUSES: dict[type[errors.NsjudgeError], int] = {
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    BlobLost: 410,
+    errors.TooLarge: 413,
+    errors.InvalidInput: 400,
+    errors.Overloaded: 429,
+    errors.Unavailable: 503,
+}
+
+
+class Error(Struct):
+    """More codes may come. `fields` says what is wrong with each field of the request."""
+
+    code: str
+    message: str
+    fields: dict[str, list[str]]
+
+
+class ErrorReply(Struct):
+    error: Error
+
+
+def describe(failure: Exception) -> tuple[errors.NsjudgeError, int, dict[str, str]]:
+    """Any exception as one of ours, with its status and headers."""
+    error: errors.NsjudgeError
+    headers: dict[str, str] = {}
+    if isinstance(failure, HTTPException):
+        status = failure.code or 500
+        message = f"{request.method} {request.path[:200]}: {failure.name.lower()}"
+        if isinstance(failure, MethodNotAllowed):
+            headers["Allow"] = ", ".join(sorted(failure.valid_methods or ()))
+        return errors.NsjudgeError(message, failure.name.lower().replace(" ", "_")), status, headers
+    if isinstance(failure, errors.NsjudgeError):
+        error = failure
+    elif isinstance(failure, redis.exceptions.OutOfMemoryError):
+        error = errors.Unavailable("Redis is out of memory; nothing was stored", "store_full")
+    elif isinstance(failure, redis.ConnectionError | redis.TimeoutError):
+        error = errors.Unavailable("Redis cannot be reached; try again", "store_unavailable")
+    elif isinstance(failure, redis.RedisError | OSError):
+        log.error("the store failed", error=str(failure), exc_info=failure)
+        error = errors.Unavailable("the store cannot be written; try again", "store_unavailable")
+    else:
+        log.error("a request failed", method=request.method, path=request.path, exc_info=failure)
+        error = errors.NsjudgeError("nsjudge failed; the server's log has more")
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+    if isinstance(error, errors.Unavailable):
+        headers["Retry-After"] = str(getattr(error, "retry_after_seconds", 1))
+    if isinstance(error, errors.Unauthorized):
+        headers["WWW-Authenticate"] = "Bearer"
+    return error, status, headers
+
+
+def _respond(failure: Any) -> Response:
+    error, status, headers = describe(failure)
+    # A message may quote a name that was not valid text.
+    message = error.message.encode(errors="replace").decode()
+    return reply(ErrorReply(Error(error.code, message, error.fields)), status, headers)
+
+
+def install(app: Flask) -> None:
+    app.register_error_handler(Exception, _respond)

@@ -1,0 +1,120 @@
+"""Query strings, and the view of a result that they ask for."""
+
+import datetime
+from typing import Any
+
+import marshmallow
+from marshmallow import fields, validate
+from msgspec.structs import replace
+
+from nsjudge.api.routing import caller, service
+from nsjudge.records import Blob, Data, Result, TestResult, Verdict, data
+from nsjudge.records.requests import PROBLEM_NAME
+from nsjudge.store.stored import Stored
+
+MAX_WAIT_SECONDS = 300
+MAX_PAGE = 200
+
+
+def _about(description: str, **more: Any) -> dict[str, Any]:
+    return {"description": description, **more}
+
+
+def _list_of(pattern: str, most: int, error: str) -> validate.Regexp:
+    return validate.Regexp(f"^({pattern})(,({pattern})){{0,{most - 1}}}$", error=error)
+
+
+def _including(*parts: str) -> fields.String:
+    return fields.String(
+        validate=_list_of(
+            "|".join(parts), len(parts), f"must be a comma list of {', '.join(parts)}"
+        ),
+        metadata=_about("hidden (admins only): all of hidden tests; source: the program"),
+    )
+
+
+class Query(marshmallow.Schema):
+    error_messages = {"unknown": "unknown field; this route has no such parameter"}  # noqa: RUF012
+
+
+class Waiting(Query):
+    wait = fields.Float(
+        load_default=0,
+        validate=validate.Range(0, MAX_WAIT_SECONDS, error="must be from {min} to {max} seconds"),
+        metadata=_about("Seconds to wait for the result"),
+    )
+
+
+class Viewing(Query):
+    include = _including("hidden", "source")
+    encoding = fields.String(
+        validate=validate.OneOf(["text", "base64"]), metadata=_about("Of stdout and stderr")
+    )
+
+
+class WaitingView(Waiting, Viewing):
+    pass
+
+
+class Rows(Viewing):
+    start = fields.Integer(
+        load_default=0, validate=validate.Range(0, 2**31), metadata=_about("The first index")
+    )
+
+
+class Page(Query):
+    limit = fields.Integer(load_default=50, validate=validate.Range(1, MAX_PAGE))
+
+
+class Listing(Viewing, Page):
+    ids = fields.String(
+        validate=_list_of("[^,]+", MAX_PAGE, f"must be at most {MAX_PAGE} ids with commas between")
+    )
+    status = fields.String(validate=validate.OneOf(["queued", "running", "finished", "cancelled"]))
+    verdict = fields.String(validate=validate.OneOf([verdict.value for verdict in Verdict]))
+    problem = fields.String(validate=validate.Regexp(PROBLEM_NAME))
+    finished_after = fields.AwareDateTime(default_timezone=datetime.timezone.utc)
+    cursor = fields.String(
+        validate=validate.Regexp(r"^[0-9]{1,15}$", error="must be a next_cursor")
+    )
+    tests = fields.Boolean(
+        load_default=True, metadata=_about("false leaves out the results of tests")
+    )
+
+
+class ProblemQuery(Query):
+    version = fields.Integer(validate=validate.Range(1, 2**31))
+    include = _including("hidden")
+
+
+class View:
+    """How much of a result the caller has asked for, and may have."""
+
+    def __init__(self, query: dict[str, Any]) -> None:
+        included = query.get("include", "").strip().split(",")
+        self.hidden, self._source = "hidden" in included, "source" in included
+        self._as_base64 = query.get("encoding") == "base64"
+        self._submissions, self._blobs = service().store.submissions, service().store.blobs
+        if self.hidden:
+            caller().require_admin("include=hidden")
+
+    def of_test(self, test: TestResult) -> TestResult:
+        return test.shown(include_hidden=self.hidden, as_base64=self._as_base64)
+
+    def of_result(self, result: Result) -> Result:
+        result = result.shown(include_hidden=self.hidden, as_base64=self._as_base64)
+        if self._source and (record := self._submissions.get(result.id or "", "request")):
+            submission = self._submissions.request(record)
+            source = None if submission.source is None else self._inline(submission.source)
+            files = {name: self._inline(value) for name, value in submission.files.items()}
+            result = replace(result, source=source, files=files)
+        return result
+
+    def of_record(self, record: Stored) -> Result:
+        return self.of_result(self._submissions.result(record))
+
+    def _inline(self, value: Data) -> Any:
+        if not isinstance(value, Blob):
+            return data.to_json(value)
+        is_small = self._blobs.size_bytes(value.blob) <= 1 << 20
+        return data.to_json(self._blobs.path(value.blob)) if is_small else {"blob": value.blob}

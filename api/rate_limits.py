@@ -1,0 +1,60 @@
+"""Requests for each address and for each key, counted in Redis across all API processes."""
+
+import ipaddress
+import math
+import time
+
+from flask import Flask, g, request
+from flask_limiter import ApplicationLimit, Limiter, RequestLimit
+
+from nsjudge.api import access
+from nsjudge.errors import Overloaded
+from nsjudge.service.core import Service
+from nsjudge.service.rates import check_rate
+from nsjudge.store.database import PREFIX
+
+
+def _network() -> str:
+    """One IPv6 customer has a whole /64."""
+    try:
+        address = ipaddress.ip_address(request.remote_addr or "")
+    except ValueError:
+        return "unknown"
+    if isinstance(address, ipaddress.IPv4Address) or address.ipv4_mapped:
+        return str(getattr(address, "ipv4_mapped", address))
+    return str(ipaddress.ip_network((int(address), 64), strict=False))
+
+
+def _refuse(breached: RequestLimit) -> None:
+    whose = "key" if "key" in breached.request_args else "address"
+    error = Overloaded(f"the rate for this {whose} is {breached.limit}", "rate_limited")
+    error.retry_after_seconds = max(math.ceil(breached.window.reset_time - time.time()), 1)
+    raise error
+
+
+def install(app: Flask, service: Service) -> None:
+    settings = service.settings
+    check_rate(settings.address_rate, "address_rate")
+    check_rate(settings.key_rate, "key_rate")
+    limiter = Limiter(
+        _network,
+        application_limits=[
+            ApplicationLimit(settings.address_rate, scope="address"),
+            ApplicationLimit(
+                lambda: (g.caller and g.caller.rate) or settings.key_rate,
+                key_function=lambda: g.caller.key_id,
+                exempt_when=lambda: not (g.caller and g.caller.key_id),
+                scope="key",
+            ),
+        ],
+        storage_uri="redis://",
+        storage_options={
+            "connection_pool": service.store.database.redis.connection_pool,
+            "key_prefix": f"{PREFIX}rate",
+        },
+        on_breach=_refuse,
+    )
+    # Health must answer while Redis is down.
+    limiter.request_filter(lambda: access.is_public() or bool(g.caller and g.caller.is_local))
+    limiter.init_app(app)
+    app.extensions["nsjudge.limiter"] = limiter  # It is held only weakly otherwise.

@@ -1,0 +1,129 @@
+"""/v1/batches and /v1/rejudges"""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+from flask import Blueprint, Response
+from msgspec import Meta, Struct
+
+from nsjudge.api import queries, streaming
+from nsjudge.api.bodies import IDEMPOTENCY_KEY, json_body
+from nsjudge.api.queries import View
+from nsjudge.api.routing import caller, reply, route, service
+from nsjudge.errors import InvalidInput
+from nsjudge.records import Batch, Result, Submission, schemas
+from nsjudge.records.requests import PROBLEM_NAME, about
+
+routes = Blueprint("batches", __name__, url_prefix="/v1")
+
+
+class BatchRequest(Struct):
+    submissions: list[Submission]
+
+
+class RejudgeRequest(Struct):
+    """One of the two."""
+
+    problem: Annotated[str | None, Meta(pattern=PROBLEM_NAME)] = None
+    submissions: Annotated[list[str] | None, about("Their ids")] = None
+
+
+class BatchList(Struct):
+    batches: list[Batch]
+
+
+def _admitted(batch: Batch) -> Response:
+    return reply(batch, 202, {"Location": f"/v1/batches/{batch.id}"})
+
+
+@route(
+    routes,
+    "POST",
+    "/batches",
+    query=queries.Query,
+    body=BatchRequest,
+    replies={202: Batch},
+    headers=IDEMPOTENCY_KEY,
+)
+def create_batch(query: dict[str, Any]) -> Response:
+    """Submits many programs, which are admitted or refused whole.
+
+    An invalid item does not stop the rest: its row in the results is an error.
+    """
+    with json_body() as body:
+        items = body.value.get("submissions")
+        # The items are checked one by one, later.
+        schemas.load(
+            BatchRequest,
+            body.value | {"submissions": []} if isinstance(items, list) else body.value,
+        )
+        return _admitted(service().batching.submit(caller(), items, body.retry))
+
+
+@route(
+    routes,
+    "POST",
+    "/rejudges",
+    query=queries.Query,
+    body=RejudgeRequest,
+    replies={202: Batch},
+    headers=IDEMPOTENCY_KEY,
+)
+def rejudge(query: dict[str, Any]) -> Response:
+    """Judges submissions again, at low priority and with their problem's latest version.
+
+    It makes a batch of new submissions, each with `rejudge_of` and `previous_verdict`.
+    """
+    with json_body() as body:
+        if isinstance(body.value.get("submissions"), list):
+            service().batching.check_size(len(body.value["submissions"]))
+        asked = schemas.load(RejudgeRequest, body.value)
+        if (asked.problem is None) == (asked.submissions is None):
+            raise InvalidInput("give either `problem` or `submissions`")
+        return _admitted(
+            service().batching.rejudge(caller(), asked.problem, asked.submissions, body.retry)
+        )
+
+
+@route(routes, "GET", "/batches", query=queries.Page, replies={200: BatchList})
+def list_batches(query: dict[str, Any]) -> Response:
+    """Lists the latest batches, at most 100."""
+    return reply(BatchList(service().store.batches.recent(caller().scope, query["limit"])))
+
+
+@route(routes, "GET", "/batches/<id>", query=queries.Waiting, replies={200: Batch, 202: Batch})
+def read_batch(query: dict[str, Any], id: str) -> Response:
+    """Reads a batch's progress. With `wait`, the reply is 202 if the wait runs out."""
+    batch = service().batching.find(caller(), id)
+    if query["wait"] and not batch.is_final:
+        with service().watching.seat():
+            batch = service().watching.wait_for_batch(batch, query["wait"])
+    return reply(batch, 202 if query["wait"] and not batch.is_final else 200)
+
+
+@route(
+    routes, "GET", "/batches/<id>/results", query=queries.Rows, replies={200: streaming.JSON_LINES}
+)
+def stream_results(query: dict[str, Any], id: str) -> Response:
+    """Streams JSON Lines in input order, each as soon as it is final.
+
+    A line has `index` and either the fields of a submission or `error`.
+    """
+    view = View(query)
+    runs = service().watching.batch_rows(service().batching.find(caller(), id), query["start"])
+
+    def line(index: int, row: Result | dict[str, Any]) -> bytes:
+        fields = view.of_result(row) if isinstance(row, Result) else {"error": row}
+        return b'{"index":%d,%b\n' % (index, msgspec.json.encode(fields)[1:])
+
+    def parts() -> Iterator[bytes]:
+        yield from (b"".join(line(*row) for row in rows) for rows in runs)
+
+    return streaming.stream(parts(), streaming.JSON_LINES)
+
+
+@route(routes, "POST", "/batches/<id>/cancel", replies={200: Batch})
+def cancel_batch(id: str) -> Response:
+    """Cancels every item that is not final."""
+    return reply(service().batching.cancel(caller(), id))

@@ -1,0 +1,84 @@
+"""/v1/problems"""
+
+import re
+from typing import Any
+
+import msgspec
+from flask import Blueprint, Response, request
+from msgspec import Struct
+from msgspec.structs import replace
+
+from nsjudge.api import bodies, queries
+from nsjudge.api.routing import caller, no_content, reply, route, service
+from nsjudge.errors import InvalidInput
+from nsjudge.records import Problem, ProblemInfo, Test, rules, schemas, wire
+from nsjudge.records.requests import PROBLEM_NAME
+
+routes = Blueprint("problems", __name__, url_prefix="/v1/problems")
+ZIP = "application/zip"
+_ZIP_TYPES = (ZIP, "application/x-zip-compressed", "application/octet-stream")
+
+
+class ProblemList(Struct):
+    problems: list[ProblemInfo]
+
+
+@route(routes, "PUT", "/<name>", access="admin", body=(Problem, ZIP), replies={201: ProblemInfo})
+def put_problem(name: str) -> Response:
+    """Stores a new version of a problem, from JSON or from a zipped package."""
+    if not re.fullmatch(PROBLEM_NAME, name):
+        raise InvalidInput(f"a problem's name must match {PROBLEM_NAME}")
+    publishing = service().publishing
+    if request.mimetype in _ZIP_TYPES:
+        return reply(publishing.from_package(caller(), name, bodies.chunks("max_package_mb")), 201)
+    with bodies.json_body() as body:
+        rules.check_count("tests", body.value.get("tests"), service().settings, "max_tests")
+        return reply(publishing.from_record(caller(), name, schemas.load(Problem, body.value)), 201)
+
+
+@route(routes, "GET", "", query=queries.Query, replies={200: ProblemList})
+def list_problems(query: dict[str, Any]) -> Response:
+    """Lists the latest version of each problem."""
+    return reply(ProblemList(service().store.problems.all()))
+
+
+@route(routes, "GET", "/<name>", query=queries.ProblemQuery, replies={200: ProblemInfo})
+def read_problem(query: dict[str, Any], name: str) -> Response:
+    """Reads a problem: its limits, groups, and the tests that are not hidden."""
+    problems, view = service().store.problems, queries.View(query)
+    info, digest = problems.get(name, query.get("version"))
+    problem = problems.definition(digest)
+    definition = msgspec.json.decode(wire.encode(problem if view.hidden else _public(problem)))
+    return reply(
+        replace(info, definition=definition, warnings=info.warnings if caller().is_admin else [])
+    )
+
+
+def _public(problem: Problem) -> Problem:
+    """Without hidden tests' data, and without the problem's own programs, which may hold answers."""
+
+    def unseen(record: Any) -> Any:
+        if record is None:
+            return None
+        if hasattr(record, "grader"):
+            return replace(record, grader=unseen(record.grader))
+        return replace(record, source=None, files={}, args=[])
+
+    tests = [
+        Test(name=test.name, points=test.points, groups=test.groups, hidden=True)
+        if test.hidden
+        else test
+        for test in problem.tests
+    ]
+    programs = {
+        name: unseen(getattr(problem, name)) for name in ("checker", "interactor", "scoring")
+    }
+    groups = list(map(unseen, problem.groups))
+    return replace(problem, tests=tests, groups=groups, files={}, language_files={}, **programs)
+
+
+@route(routes, "DELETE", "/<name>", access="admin", replies={204: None})
+def delete_problem(name: str) -> Response:
+    """Deletes every version. Results stay, and queued submissions are still judged."""
+    service().store.problems.delete(name)
+    return no_content()

@@ -1,0 +1,166 @@
+"""/v1/submissions"""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from flask import Blueprint, Response, request
+from msgspec import Struct
+
+from nsjudge.api import queries, streaming
+from nsjudge.api.bodies import IDEMPOTENCY_KEY, json_body
+from nsjudge.api.queries import View
+from nsjudge.api.routing import JSON, caller, no_content, reply, route, service
+from nsjudge.errors import InvalidInput, Overloaded
+from nsjudge.records import CompileResult, Result, Submission, TestResult, rules, schemas
+from nsjudge.records.results import timestamp
+from nsjudge.store.stored import Stored
+from nsjudge.store.submissions import Filter
+
+routes = Blueprint("submissions", __name__, url_prefix="/v1/submissions")
+
+
+class SubmissionList(Struct):
+    """A page may be short, or empty, and still not be the last."""
+
+    submissions: list[Result]
+    next_cursor: str | None
+
+
+def _admit() -> Stored:
+    with json_body() as body:
+        rules.check_count("tests", body.value.get("tests"), service().settings, "max_tests")
+        rules.check_count("files", body.value.get("files"), service().settings, "max_files")
+        record = service().intake.submit(caller(), schemas.load(Submission, body.value), body.retry)
+    record.request = record.audit = None  # A waiter should hold little.
+    return record
+
+
+@route(
+    routes,
+    "POST",
+    "",
+    query=queries.WaitingView,
+    body=Submission,
+    replies={200: Result, 202: Result},
+    headers=IDEMPOTENCY_KEY,
+)
+def create_submission(query: dict[str, Any]) -> Response:
+    """Submits a program.
+
+    202 means that it is stored, and will reach exactly one final result. With `wait` the reply
+    is 200 as soon as the result is final.
+    """
+    view, record, watching = View(query), _admit(), service().watching
+    if query["wait"]:
+        # It has been admitted, so a full house means only that we cannot wait.
+        with contextlib.suppress(Overloaded), watching.seat():
+            record = watching.wait(record, query["wait"])
+    status = 200 if query["wait"] and record.is_final else 202
+    return reply(view.of_record(record), status, {"Location": f"{request.path}/{record.id}"})
+
+
+@route(routes, "GET", "/<id>", query=queries.WaitingView, replies={200: Result, 202: Result})
+def read_submission(query: dict[str, Any], id: str) -> Response:
+    """Reads a submission. With `wait`, the reply is 202 if the wait runs out."""
+    view, record = View(query), service().find(caller(), id, "tests")
+    if query["wait"] and not record.is_final:
+        with service().watching.seat():
+            record = service().watching.wait(record, query["wait"])
+    return reply(view.of_record(record), 202 if query["wait"] and not record.is_final else 200)
+
+
+@route(routes, "GET", "", query=queries.Listing, replies={200: SubmissionList})
+def list_submissions(query: dict[str, Any]) -> Response:
+    """Lists submissions, newest first; with `ids`, those in that order."""
+    view, submissions = View(query), service().store.submissions
+    after_ms = (
+        round(query["finished_after"].timestamp() * 1000) if "finished_after" in query else None
+    )
+    wanted = Filter(
+        caller().scope, query.get("problem"), query.get("status"), query.get("verdict"), after_ms
+    )
+    if "ids" in query:
+        ids, next_cursor = list(dict.fromkeys(query["ids"].split(","))), None
+    else:
+        ids, next_cursor = submissions.page(wanted, query.get("cursor"), query["limit"])
+    found = submissions.get_many(ids, *["tests"] * query["tests"])
+    records = [record for record in found if record and _fits(record, wanted)]
+
+    def parts() -> Iterator[bytes]:
+        """One at a time, since each may hold megabytes of output."""
+        yield b'{"submissions":['
+        for number, record in enumerate(records):
+            result = view.of_record(record) if query["tests"] else view.of_result(record.result())
+            yield b"," * bool(number) + msgspec.json.encode(result)
+        yield b'],"next_cursor":%b}\n' % msgspec.json.encode(next_cursor)
+
+    is_large = query["tests"] and any(record.tests_blob for record in records)
+    return Response(parts() if is_large else b"".join(parts()), content_type=JSON)
+
+
+def _fits(record: Stored, wanted: Filter) -> bool:
+    result = record.result()
+    return (
+        wanted.owner in (None, record.owner)
+        and wanted.problem in (None, record.problem)
+        and wanted.status in (None, record.status)
+        and wanted.verdict in (None, result.verdict)
+        and (
+            wanted.finished_after_ms is None
+            or (result.finished_at or "") > timestamp(max(wanted.finished_after_ms, 0))
+        )
+    )
+
+
+@route(routes, "POST", "/<id>/cancel", query=queries.Viewing, replies={200: Result})
+def cancel_submission(query: dict[str, Any], id: str) -> Response:
+    """Cancels a submission, also one that is running. A finished result is left alone."""
+    view = View(query)
+    service().store.submissions.cancel([service().find(caller(), id)])
+    return reply(view.of_record(service().find(caller(), id, "tests")))
+
+
+@route(routes, "DELETE", "/<id>", replies={204: None})
+def delete_submission(id: str) -> Response:
+    """Deletes a submission, cancelling it first if it is not final."""
+    service().store.submissions.delete(service().find(caller(), id))
+    return no_content()
+
+
+@route(
+    routes,
+    "GET",
+    "/<id>/events",
+    query=queries.Viewing,
+    replies={200: streaming.EVENT_STREAM, 204: None},
+    headers={"Last-Event-ID": "Resumes after this event"},
+)
+def stream_events(query: dict[str, Any], id: str) -> Response:
+    """Server-sent events: `compile` (id 0), `test` (its number) and last `result`."""
+    view, record = View(query), service().find(caller(), id)
+    last = request.headers.get("Last-Event-ID") or None
+    if last == "result":
+        return no_content()  # which tells a browser not to connect again
+    if last is not None and not re.fullmatch("[0-9]{1,9}", last):
+        raise InvalidInput.at("Last-Event-ID", "must be the id of an event")
+    events = service().watching.events(record.id, last is not None, int(last or 0))
+
+    def parts() -> Iterator[bytes]:
+        number = int(last or 0)
+        for each in events:
+            if isinstance(each, CompileResult):
+                yield streaming.event("compile", each, number)
+            elif isinstance(each, TestResult):
+                number += 1
+                yield streaming.event("test", view.of_test(each), number)
+            else:
+                yield (
+                    b""
+                    if each is None
+                    else streaming.event("result", view.of_result(each), "result")
+                )
+
+    return streaming.stream(parts(), streaming.EVENT_STREAM)

@@ -1,0 +1,49 @@
+"""Replies that go on for as long as the work does."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from flask import Response
+
+from nsjudge.api.routing import service
+from nsjudge.errors import NsjudgeError
+
+EVENT_STREAM = "text/event-stream"
+JSON_LINES = "application/x-ndjson"
+_QUIET_SECONDS = 10
+
+
+def event(name: str, value: Any, event_id: object = None) -> bytes:
+    """JSON has no raw line breaks, so a program's output cannot end the event."""
+    head = f"event: {name}\n" + ("" if event_id is None else f"id: {event_id}\n")
+    return head.encode() + b"data: " + msgspec.json.encode(value) + b"\n\n"
+
+
+def stream(parts: Iterator[bytes], media_type: str) -> Response:
+    """An empty part is a pause. It holds one of the waiters' seats until the reply is closed."""
+    held = contextlib.ExitStack()
+    held.enter_context(service().watching.seat())
+    is_events = media_type == EVENT_STREAM
+
+    def body() -> Iterator[bytes]:
+        yield b": open\n\n" if is_events else b""  # The headers go out at once.
+        sent_at = time.monotonic()
+        try:
+            for part in parts:
+                if part or time.monotonic() - sent_at > _QUIET_SECONDS:
+                    # Before a JSON value, a space is nothing to any reader.
+                    yield part or (b": alive\n\n" if is_events else b" ")
+                    sent_at = time.monotonic()
+        except NsjudgeError as error:
+            if not is_events:
+                raise
+            yield event(
+                "error", {"error": {"code": error.code, "message": error.message, "fields": {}}}
+            )
+
+    response = Response(body(), content_type=media_type, headers={"X-Accel-Buffering": "no"})
+    response.call_on_close(held.close)
+    return response

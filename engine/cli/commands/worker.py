@@ -1,0 +1,40 @@
+"""nsjudge worker"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nsjudge.cli import OUR_FAILURE, options
+from nsjudge.settings import load_settings
+
+
+@click.command()
+@options.redis_url
+@options.blob_url
+@options.workers
+@options.pin_workers
+@options.data_dir
+@options.config
+@click.option("--alone", is_flag=True, hidden=True, help="Be one worker, with no supervisor.")
+def worker(config: Path | None, alone: bool, **flags: Any) -> int:
+    """Runs workers alone. They share only Redis and the blob store with the API.
+
+    SIGTERM lets running submissions finish; a second one gives them back to the queue.
+    """
+    from nsjudge import logs
+    from nsjudge.hosting import processes
+
+    settings = load_settings(config, **flags)
+    if settings.redis_url is None:
+        raise click.UsageError(
+            "Give --redis-url, or use `nsjudge serve`, which brings its own Redis."
+        )
+    logs.configure(settings.log_level, "worker")
+    processes.allow_many_descriptors()
+    if not alone:
+        processes.run_workers(settings)
+        return 0
+    from nsjudge.queue.worker import work
+
+    return 0 if work(settings) else OUR_FAILURE

@@ -1,0 +1,1 @@
+"""Runs the service's processes on one machine: a private Redis, the API and the workers."""

@@ -1,0 +1,122 @@
+"""Starts child processes, starts them again when they die, and stops them in order."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from nsjudge.errors import NsjudgeError
+from nsjudge.logs import log
+
+_PR_SET_PDEATHSIG = 1
+_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
+# A child that dies sooner than this is started again after a growing pause.
+_STEADY_SECONDS = 2
+_LONGEST_PAUSE_SECONDS = 5
+_BAD_INPUT = 2
+
+
+def die_with_parent(parent_pid: int) -> None:
+    """So that nothing keeps the port or the data folder after `kill -9` of the parent."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent_pid:
+        os._exit(1)
+
+
+class Child:
+    """Children with a lower `stage` are stopped first, each within `stop_seconds`."""
+
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str],
+        *,
+        stage: int,
+        stop_seconds: float,
+        variables: Mapping[str, str] | None = None,
+        fds: Sequence[int] = (),
+        core: int | None = None,
+    ) -> None:
+        self.name, self.stage, self.stop_seconds = name, stage, stop_seconds
+        self._command, self._variables, self._fds, self._core = command, variables or {}, fds, core
+        self.process: subprocess.Popen[bytes] | None = None
+        self._started_at = self._start_at = 0.0
+        self._pause_seconds = 0.0
+
+    def start(self) -> None:
+        parent_pid = os.getpid()
+
+        def prepare() -> None:
+            signal.pthread_sigmask(signal.SIG_SETMASK, [])
+            die_with_parent(parent_pid)
+            if self._core is not None:
+                os.sched_setaffinity(0, {self._core})
+
+        self._started_at = time.monotonic()
+        self.process = subprocess.Popen(
+            self._command,
+            stdin=subprocess.DEVNULL,
+            env={**os.environ, **self._variables},
+            pass_fds=self._fds,
+            preexec_fn=prepare,
+            start_new_session=True,  # Ctrl-C reaches only the supervisor, which knows the order.
+        )
+
+    def is_running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def keep_running(self) -> None:
+        now = time.monotonic()
+        if self.process is not None and (status := self.process.poll()) is not None:
+            if status == _BAD_INPUT:
+                raise NsjudgeError(f"the {self.name} cannot start with these settings")
+            is_steady = now - self._started_at > _STEADY_SECONDS or status == -signal.SIGKILL
+            self._pause_seconds = (
+                0 if is_steady else min(2 * self._pause_seconds + 0.2, _LONGEST_PAUSE_SECONDS)
+            )
+            log.warning("a process ended; starting it again", name=self.name, status=status)
+            self.process, self._start_at = None, now + self._pause_seconds
+        if self.process is None and now >= self._start_at:
+            self.start()
+
+    def signal(self, number: int) -> None:
+        if self.process is not None:
+            with contextlib.suppress(ProcessLookupError):
+                self.process.send_signal(number)
+
+
+def _next_signal(seconds: float) -> int | None:
+    found = signal.sigtimedwait(_SIGNALS, seconds)
+    return found.si_signo if found else None
+
+
+def supervise(children: Sequence[Child], on_tick: Callable[[], None] = lambda: None) -> None:
+    """Returns after a signal to stop. This process must have no other thread."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    try:
+        while True:
+            for child in children:
+                child.keep_running()
+            on_tick()
+            if _next_signal(0.1) not in (None, signal.SIGCHLD):
+                log.info("stopping; a second signal gives running work back to the queue")
+                return
+    finally:
+        for stage in sorted({child.stage for child in children}):
+            stop([child for child in children if child.stage == stage])
+
+
+def stop(children: Sequence[Child]) -> None:
+    began = time.monotonic()
+    for child in children:
+        child.signal(signal.SIGTERM)
+    while running := [child for child in children if child.is_running()]:
+        is_urged = _next_signal(0.02) not in (None, signal.SIGCHLD)
+        for child in running:
+            if time.monotonic() - began > child.stop_seconds:
+                child.signal(signal.SIGKILL)
+            elif is_urged:
+                child.signal(signal.SIGTERM)

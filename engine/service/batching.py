@@ -1,0 +1,156 @@
+"""Admits batches and rejudges, whole or not at all, and cancels them."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from nsjudge.errors import InvalidInput, NotFound, NsjudgeError, Overloaded, Unavailable
+from nsjudge.records import Batch, Submission, rules, schemas
+from nsjudge.service.caller import Caller
+from nsjudge.service.intake import NO_CAP, Intake, Retry, identity, key_reused
+from nsjudge.store import Store
+from nsjudge.store.batches import Opening, batch_id_from, in_parts, item_id
+from nsjudge.store.database import now_ms
+from nsjudge.store.stored import Stored
+from nsjudge.store.submissions import Filter
+
+# A worker gives back what it has not reached after a second, so this only bounds a claim.
+_LARGEST_CHUNK = 100
+_CHUNKS_PER_WORKER = 4
+
+# Makes the record of an item, given its id.
+Item = Callable[[str], Stored]
+
+
+def error_object(error: NsjudgeError) -> dict[str, Any]:
+    return {"code": error.code, "message": error.message, "fields": error.fields}
+
+
+class Batching:
+    def __init__(self, store: Store, intake: Intake) -> None:
+        self._store, self._intake, self._settings = store, intake, store.settings
+
+    def submit(
+        self,
+        caller: Caller,
+        items: Sequence[Any],
+        retry: Retry | None = None,
+        *,
+        problem_blob: str | None = None,
+    ) -> Batch:
+        """An item is a Submission or its JSON form."""
+        self.check_size(len(items))
+
+        def item(given: Any) -> Item:
+            def prepare(new_id: str) -> Stored:
+                if isinstance(given, dict):
+                    rules.check_count("tests", given.get("tests"), self._settings, "max_tests")
+                submission = (
+                    given if isinstance(given, Submission) else schemas.load(Submission, given)
+                )
+                return self._intake.prepare(caller, submission, new_id, problem_blob=problem_blob)
+
+            return prepare
+
+        return self._admit(caller, map(item, items), retry, expired=0)
+
+    def check_size(self, count: int) -> None:
+        if count > (most := self._settings.max_batch_size):
+            problem = f"a count of {count} is over the limit of {most} (max_batch_size)"
+            raise InvalidInput.at("submissions", problem, "limit_too_large")
+
+    def rejudge(
+        self, caller: Caller, problem: str | None, ids: Sequence[str] | None, retry: Retry | None
+    ) -> Batch:
+        """Of a problem's submissions only the latest judging of each is taken, not its forerunners."""
+        store = self._store
+        if problem is not None:
+            store.problems.get(problem)
+            olds = list(self._latest_of(problem, caller))[::-1]
+            expired = store.problems.expired_count(problem, caller.scope)
+        else:
+            ids = list(dict.fromkeys(ids or ()))
+            self.check_size(len(ids))
+            found = (
+                record for some in in_parts(ids) for record in store.submissions.get_many(some)
+            )
+            olds = [record for record in found if record and caller.sees(record.owner)]
+            expired = len(ids) - len(olds)
+        self.check_size(len(olds))
+
+        def item(old: Stored) -> Item:
+            def prepare(new_id: str) -> Stored:
+                whole = store.submissions.get(old.id, "request", "adapter_data")
+                if whole is None:
+                    raise NotFound(f"the submission {old.id} has expired")
+                submission = replace(
+                    store.submissions.request(whole), priority="low", problem_version=None
+                )
+                record = self._intake.prepare(caller, submission, new_id, rejudge_of=old)
+                record.adapter, record.adapter_data = whole.adapter, whole.adapter_data
+                return record
+
+            return prepare
+
+        return self._admit(caller, map(item, olds), retry, expired)
+
+    def _latest_of(self, problem: str, caller: Caller) -> Iterator[Stored]:
+        submissions, cursor = self._store.submissions, None
+        seen: set[str] = set()
+        while True:
+            ids, cursor = submissions.page(Filter(caller.scope, problem), cursor, 1000)
+            seen.update(ids)  # Newest first, so a rejudge is seen before what it replaced.
+            yield from (r for r in submissions.get_many(ids) if r and r.rejudged_as not in seen)
+            if cursor is None:
+                return
+
+    def _admit(
+        self, caller: Caller, items: Iterator[Item], retry: Retry | None, expired: int
+    ) -> Batch:
+        random_id, fingerprint = identity(caller, "batch", retry)
+        batch_id, counter = batch_id_from(random_id), f"batch:{caller.account}"
+        records, errors = [], {}
+        for index, item in enumerate(items):
+            try:
+                record = item(item_id(batch_id, index))
+            except InvalidInput as error:
+                errors[index] = msgspec.json.encode(error_object(error))
+                continue
+            record.batch, record.counter, record.lane = batch_id, counter, f"{record.lane}:batch"
+            records.append(record)
+        workers = max(len(self._store.workers.alive()), 1)
+        chunk_size = (
+            min(math.ceil(len(records) / workers / _CHUNKS_PER_WORKER), _LARGEST_CHUNK) or 1
+        )
+        cap = NO_CAP if caller.is_local else self._settings.max_batched_per_key
+        opening = Opening(batch_id, caller.owner, fingerprint, counter, now_ms(), expired)
+        match self._store.batches.create(opening, records, errors, cap, chunk_size):
+            case "conflict":
+                raise key_reused()
+            case "filling":
+                raise Unavailable("a request with this Idempotency-Key is still being admitted")
+            case "over_cap":
+                problem = (
+                    f"with this batch you would have more than {cap} unfinished items in batches"
+                )
+                raise Overloaded(problem, "too_much_unfinished_work")
+        return self.find(caller, batch_id)
+
+    def find(self, caller: Caller, batch_id: str) -> Batch:
+        found = self._store.batches.get(batch_id)
+        if found is None or not caller.sees(found[1]):
+            raise NotFound("there is no such batch; it may have expired")
+        return found[0]
+
+    def cancel(self, caller: Caller, batch_id: str) -> Batch:
+        batch = self.find(caller, batch_id)
+        if not batch.is_final:
+            self._store.batches.note_cancelled(batch_id)
+            # From the end, so that workers do not keep starting what is about to be cancelled.
+            for indexes in in_parts(range(batch.total - 1, -1, -1)):
+                records = self._store.submissions.get_many([item_id(batch_id, i) for i in indexes])
+                self._store.submissions.cancel([record for record in records if record])
+        return self.find(caller, batch_id)

@@ -1,0 +1,51 @@
+"""Who is asking."""
+
+from msgspec import Struct
+
+from nsjudge.errors import Forbidden
+from nsjudge.records import Priority
+from nsjudge.store.keys import Key
+
+# Owns the work of a server without keys.
+KEYLESS_OWNER = "local"
+
+
+class Caller(Struct, frozen=True, kw_only=True):
+    owner: str
+    address: str
+    is_admin: bool = False
+    key_id: str | None = None
+    # One user on their own machine: no rate and no cap stands in their way.
+    is_local: bool = False
+    rate: str | None = None
+    max_unfinished: int | None = None
+    max_priority: Priority = "high"
+
+    @classmethod
+    def of(cls, key: Key, address: str) -> "Caller":
+        return cls(
+            owner=key.owner,
+            address=address,
+            is_admin=key.role == "admin",
+            key_id=key.id,
+            rate=key.rate,
+            max_unfinished=key.max_unfinished,
+            max_priority=key.max_priority,
+        )
+
+    @property
+    def scope(self) -> str | None:
+        """The owner whose work they see; None for everyone's."""
+        return None if self.is_admin else self.owner
+
+    @property
+    def account(self) -> str:
+        """What their rate and their caps are counted by."""
+        return f"key:{self.key_id}" if self.key_id else f"address:{self.address}"
+
+    def sees(self, owner: str) -> bool:
+        return self.is_admin or owner == self.owner
+
+    def require_admin(self, what: str) -> None:
+        if not self.is_admin:
+            raise Forbidden(f"{what} needs a key with the admin role")

@@ -1,0 +1,84 @@
+"""The languages that the service has, by its own files and by what its workers announce."""
+
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from nsjudge.errors import InvalidInput
+from nsjudge.records import LanguageInfo
+from nsjudge.store import Store
+from nsjudge.toolchains import Catalog, Choice, Unusable
+
+_FRESH_SECONDS = 2
+_NO_WORKER = "no worker has reported on it"
+
+
+class _Snapshot:
+    def __init__(self, store: Store, defined: list[LanguageInfo]) -> None:
+        self.taken_at = time.monotonic()
+        workers = store.workers.alive()
+        self.has_workers = any(worker.offers for worker in workers)
+        self.offers = store.workers.offered_within(store.settings.unserved_seconds)
+        self.offers.update(offer for worker in workers for offer in worker.offers)
+        self.languages = {info.name: replace(info, reason=_NO_WORKER) for info in defined}
+        for info in store.workers.languages(workers):
+            known = self.languages.get(info.name)
+            if known is None or not known.available:
+                self.languages[info.name] = info
+            else:
+                known.environments = list(dict.fromkeys([*known.environments, *info.environments]))
+        self.by_alias = {a.lower(): info for info in self.languages.values() for a in info.aliases}
+        self.by_alias |= self.languages
+
+
+class Directory:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._catalog = Catalog(store.settings)
+        self._defined = [self._catalog.describe(name) for name in self._catalog.names()]
+        self._snapshot: _Snapshot | None = None
+
+    def _current(self, is_enough: Callable[[_Snapshot], object] = bool) -> _Snapshot:
+        """Nothing is refused on the word of an old snapshot."""
+        snapshot = self._snapshot
+        age_seconds = time.monotonic() - snapshot.taken_at if snapshot else 0
+        if (
+            not snapshot
+            or age_seconds > _FRESH_SECONDS
+            or (age_seconds > 0.1 and not is_enough(snapshot))
+        ):
+            snapshot = self._snapshot = _Snapshot(self._store, self._defined)
+        return snapshot
+
+    def languages(self) -> list[LanguageInfo]:
+        return list(self._current(lambda snapshot: False).languages.values())
+
+    def find(self, name: str, field: str = "language") -> LanguageInfo:
+        snapshot = self._current(lambda each: name.lower() in each.by_alias)
+        if info := snapshot.by_alias.get(name.lower()):
+            return info
+        choices = [
+            n for n, info in snapshot.languages.items() if info.available
+        ] or snapshot.languages
+        problem = f"there is no language {name[:100]!r}; the languages are {', '.join(choices)}"
+        raise InvalidInput.at(field, problem, "unknown_language")
+
+    def lineage(self, language: LanguageInfo) -> list[str]:
+        base = self._current().languages.get(language.variant_of or "")
+        family = [language, *filter(None, [base])]
+        return [info.name for info in family] + [alias for info in family for alias in info.aliases]
+
+    def need(self, language: LanguageInfo, environment: str | None, field: str = "language") -> str:
+        """What a worker must offer. While no worker is up, anything that is defined is taken."""
+        offer = str(Choice(language.name, environment))
+        snapshot = self._current(lambda each: offer in each.offers)
+        if offer in snapshot.offers:
+            return offer
+        if environment is not None and language.name in self._catalog.names():
+            self._catalog.find(language.name, environment)
+        if not snapshot.has_workers:
+            return offer
+        reason = snapshot.languages.get(language.name, language).reason
+        reason = reason or f"run `nsjudge languages install {offer}` on a worker"
+        raise Unusable.at(field, f"no worker has {offer}: {reason}")

@@ -1,0 +1,88 @@
+"""Whether the service can take work, and what it is doing."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from nsjudge.records import PRIORITIES
+from nsjudge.records.requests import about
+from nsjudge.sandbox import Enforcement
+from nsjudge.store import Store
+from nsjudge.store.database import OUTAGE, now_ms
+from nsjudge.version import VERSION
+
+
+class WorkerHealth(Struct, kw_only=True):
+    name: str
+    version: str
+    busy: bool
+    languages: list[str]
+    enforcement: Enforcement
+    host: Annotated[str | UnsetType, about("Only for an admin")] = UNSET
+    pid: int | UnsetType = UNSET
+
+
+class QueueHealth(Struct, kw_only=True):
+    queued: Annotated[dict[str, int], about("By priority")] = {}
+    running: int = 0
+    oldest_job_seconds: float | None = None
+    unserved: Annotated[list[str], about("What queued work needs and no worker has")] = []
+
+
+class Health(Struct, kw_only=True):
+    status: Literal["ok", "unavailable"]
+    version: str = VERSION
+    redis_version: str | None = None
+    problems: Annotated[list[str], about("Why work cannot be taken, or is stuck")] = []
+    weaker: Annotated[list[str], about("Limits that some worker's host cannot fully enforce")] = []
+    workers: list[WorkerHealth] = []
+    queue: QueueHealth = msgspec.field(default_factory=QueueHealth)
+
+
+def health(store: Store, *, for_admin: bool) -> Health:
+    try:
+        return _health(store, for_admin)
+    except OUTAGE as error:
+        return Health(
+            status="unavailable", problems=[f"Redis cannot be reached: {type(error).__name__}"]
+        )
+
+
+def _health(store: Store, for_admin: bool) -> Health:
+    workers, queues, depths = store.workers.alive(), store.workers.queues(), store.workers.depths()
+    unserved = {
+        " and ".join(queue.name.needs)
+        for queue in queues
+        if not any(set(worker.offers).issuperset(queue.name.needs) for worker in workers)
+    }
+    problems = [worker.trouble for worker in workers if worker.trouble] or [
+        "no worker is running"
+    ] * (not workers)
+    problems += [f"work is queued for {needs}, which no worker has" for needs in sorted(unserved)]
+    oldest_ms = min((queue.oldest_ms for queue in queues), default=None)
+    shown = [
+        WorkerHealth(
+            name=worker.name,
+            version=worker.version,
+            busy=worker.busy,
+            languages=worker.offers,
+            enforcement=msgspec.convert(worker.enforcement, Enforcement),
+            host=worker.host if for_admin else UNSET,
+            pid=worker.pid if for_admin else UNSET,
+        )
+        for worker in workers
+    ]
+    return Health(
+        status="ok" if any(worker.offers for worker in workers) else "unavailable",
+        redis_version=str(store.database.redis.info("server").get("redis_version")),
+        problems=list(dict.fromkeys(problems)),
+        weaker=list(dict.fromkeys(text for worker in shown for text in worker.enforcement.weaker)),
+        workers=shown,
+        queue=QueueHealth(
+            queued={p: depths.get(p, 0) + depths.get(f"{p}:batch", 0) for p in PRIORITIES},
+            running=store.workers.running(),
+            oldest_job_seconds=None if oldest_ms is None else max(now_ms() - oldest_ms, 0) / 1000,
+            unserved=sorted(unserved),
+        ),
+    )

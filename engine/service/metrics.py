@@ -1,0 +1,103 @@
+"""Prometheus metrics. The counts live in Redis, so every API process gives the same answer."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from nsjudge.records import PRIORITIES
+from nsjudge.store import Store
+from nsjudge.store.database import PREFIX, now_ms
+from nsjudge.store.endings import BUCKETS_SECONDS
+
+_COUNTERS = {
+    "submissions": ("Submissions that have ended", ["language", "verdict"]),
+    "cpu_seconds": ("CPU time of compilers and programs", ["language"]),
+    "tests": ("Results of tests", []),
+    "retries": ("Submissions queued again after their worker was lost", []),
+    "forbidden_syscalls": ("Submissions that made a forbidden system call", []),
+}
+_HISTOGRAMS = {"wait": "From admission to start", "latency": "From admission to the result"}
+
+
+def render(store: Store) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_FromRedis(store))
+    return generate_latest(registry)
+
+
+class _FromRedis(Collector):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[Metric]:
+        totals: dict[str, dict[tuple[str, ...], float]] = defaultdict(dict)
+        for field, amount in self._store.database.redis.hgetall(f"{PREFIX}metrics").items():
+            name, *labels = field.decode().split("|")
+            totals[name][tuple(labels)] = float(amount)
+        for name, (description, label_names) in _COUNTERS.items():
+            counter = CounterMetricFamily(f"nsjudge_{name}", description, labels=label_names)
+            for values, amount in (totals[name] or ({} if label_names else {(): 0})).items():
+                counter.add_metric(values, amount)
+            yield counter
+        bounds = [*map(str, BUCKETS_SECONDS), "+Inf"]
+        for name, description in _HISTOGRAMS.items():
+            histogram = HistogramMetricFamily(
+                f"nsjudge_{name}_seconds", description, labels=["priority"]
+            )
+            for priority in PRIORITIES:
+                counts = (
+                    totals[name].get((priority, str(index)), 0) for index in range(len(bounds))
+                )
+                buckets = list(zip(bounds, itertools.accumulate(counts), strict=True))
+                histogram.add_metric([priority], buckets, totals[f"{name}_sum"].get((priority,), 0))
+            yield histogram
+        yield from self._gauges()
+
+    def _gauges(self) -> Iterator[Metric]:
+        redis, registry = self._store.database.redis, self._store.workers
+        workers, queues, depths = registry.alive(), registry.queues(), registry.depths()
+        ages = {
+            p: [now_ms() - q.oldest_ms for q in queues if q.name.priority == p] for p in PRIORITIES
+        }
+        by_priority = {p: depths.get(p, 0) + depths.get(f"{p}:batch", 0) for p in PRIORITIES}
+        states = ["unable" if not w.offers else "busy" if w.busy else "idle" for w in workers]
+        yield _gauge("queue_depth", "Queued submissions", "priority", by_priority)
+        oldest = {priority: max([0, *ages_ms]) / 1000 for priority, ages_ms in ages.items()}
+        yield _gauge("queue_oldest_seconds", "The age of the oldest job", "priority", oldest)
+        yield _gauge(
+            "workers",
+            "Live workers",
+            "state",
+            {s: states.count(s) for s in ("idle", "busy", "unable")},
+        )
+        resident = {worker.name: worker.resident_bytes for worker in workers}
+        yield _gauge("worker_resident_bytes", "A worker's own memory", "worker", resident)
+        for name, description, value in (
+            ("running", "Submissions that workers hold", registry.running()),
+            ("callbacks_pending", "Callbacks not yet delivered", redis.zcard(f"{PREFIX}callbacks")),
+            ("audit_pending", "Lines not yet in the audit log", redis.llen(f"{PREFIX}audit")),
+            ("blobs", "Stored blobs", redis.hlen(f"{PREFIX}blobs:sizes")),
+            (
+                "redis_memory_bytes",
+                "The memory that Redis uses",
+                redis.info("memory")["used_memory"],
+            ),
+        ):
+            yield GaugeMetricFamily(f"nsjudge_{name}", description, value)
+
+
+def _gauge(name: str, description: str, label: str, values: Mapping[Any, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"nsjudge_{name}", description, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

@@ -1,0 +1,155 @@
+"""Waits for results. A waiter sleeps until it is told of a change, and outlasts a Redis restart."""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+import msgspec
+
+from nsjudge.errors import NotFound, Overloaded
+from nsjudge.records import Batch, CompileResult, Result, TestResult
+from nsjudge.service.batching import error_object
+from nsjudge.store import Store
+from nsjudge.store.batches import item_id
+from nsjudge.store.database import OUTAGE, NewerFormat
+from nsjudge.store.notifier import Notifier
+from nsjudge.store.stored import Stored
+
+T = TypeVar("T")
+# How often a quiet stream shows that it is alive, which is also how a closed one is noticed.
+KEEP_ALIVE_SECONDS = 15
+_OUTAGE_PAUSE_SECONDS = 0.5
+_ROWS_AT_A_TIME = 100
+
+
+def no_submission() -> NotFound:
+    return NotFound("there is no such submission; it may have expired")
+
+
+class Watching:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.notifier = Notifier(store.database)
+        self._seats = threading.BoundedSemaphore(store.settings.max_waiters)
+
+    @contextlib.contextmanager
+    def seat(self) -> Iterator[None]:
+        """Waiters hold threads, so their number is capped, and the rest of the API stays free."""
+        if not self._seats.acquire(blocking=False):
+            most = self._store.settings.max_waiters
+            raise Overloaded(
+                f"{most} requests are waiting already (max_waiters)", "too_many_waiters"
+            )
+        try:
+            yield
+        finally:
+            self._seats.release()
+
+    def _readings(
+        self,
+        topic: str,
+        read: Callable[[], T],
+        seconds: float,
+        *,
+        again_if: Callable[[T], bool] | None = None,
+    ) -> Iterator[T | None]:
+        """A reading now and after each change, until the time is up. None is one that failed."""
+        deadline = time.monotonic() + seconds
+        with self.notifier.watching(topic) as changed:
+            while True:
+                changed.clear()
+                pause_seconds: float = KEEP_ALIVE_SECONDS
+                try:
+                    reading = read()
+                except NewerFormat:
+                    raise
+                except OUTAGE:
+                    reading, pause_seconds = None, _OUTAGE_PAUSE_SECONDS
+                yield reading
+                if (left_seconds := deadline - time.monotonic()) <= 0:
+                    return
+                if reading is None or not (again_if and again_if(reading)):
+                    changed.wait(min(pause_seconds, left_seconds))
+
+    def _existing(self, submission_id: str) -> Stored:
+        if record := self._store.submissions.get(submission_id, "tests", "adapter_data"):
+            return record
+        raise no_submission()
+
+    def wait(self, record: Stored, seconds: float) -> Stored:
+        """The record, with its tests, once it is final or the time is up."""
+        for reading in self._readings(record.id, partial(self._existing, record.id), seconds):
+            record = reading or record
+            if reading and record.is_final:
+                break
+        return record
+
+    def wait_for_batch(self, batch: Batch, seconds: float) -> Batch:
+        for reading in self._readings(
+            batch.id, partial(self._store.batches.get, batch.id), seconds
+        ):
+            batch = reading[0] if reading else batch
+            if batch.is_final:
+                break
+        return batch
+
+    def events(
+        self, submission_id: str, has_compile: bool, known_tests: int
+    ) -> Iterator[CompileResult | TestResult | Result | None]:
+        """What comes after the events that the caller has. None says only that time has passed."""
+        submissions = self._store.submissions
+
+        def read() -> tuple[CompileResult | None, list[TestResult], Result | None]:
+            record = self._existing(submission_id)
+            if not record.is_final:
+                return *submissions.progress_of(submission_id, known_tests), None
+            result = submissions.result(record)
+            return result.compile, result.tests[known_tests:], result
+
+        for reading in self._readings(submission_id, read, math.inf):
+            report, tests, result = reading or (None, [], None)
+            if report and not has_compile:
+                has_compile = True
+                yield report
+            known_tests += len(tests)
+            yield from tests
+            yield result
+            if result:
+                return
+
+    def batch_rows(
+        self, batch: Batch, start: int
+    ) -> Iterator[list[tuple[int, Result | dict[str, Any]]]]:
+        """Runs of (index, result or error object), in input order. An empty run is a pause."""
+        store, position = self._store, start
+
+        def read() -> list[tuple[int, Result | dict[str, Any]]]:
+            indexes = range(position, min(position + _ROWS_AT_A_TIME, batch.total))
+            records = store.submissions.get_many([item_id(batch.id, i) for i in indexes], "tests")
+            rows: list[tuple[int, Result | dict[str, Any]]] = []
+            for index, record in zip(indexes, records, strict=True):
+                if record is None:
+                    (error,) = store.batches.error_rows(batch.id, [index])
+                    rows.append(
+                        (
+                            index,
+                            msgspec.json.decode(error) if error else error_object(no_submission()),
+                        )
+                    )
+                elif record.is_final:
+                    rows.append((index, store.submissions.result(record)))
+                    if record.tests_blob:  # It is large, so it is sent before more is read.
+                        break
+                else:
+                    break
+            return rows
+
+        for rows in self._readings(batch.id, read, math.inf, again_if=bool):
+            position += len(rows or ())
+            yield rows or []
+            if position >= batch.total:
+                return

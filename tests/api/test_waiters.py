@@ -1,0 +1,61 @@
+"""Many clients wait at once."""
+
+import asyncio
+import json
+
+from tests.support import wait_until
+from tests.support.server import Server
+
+QUICK = {"language": "python", "source": "print(input())"}
+
+
+async def exchange(port, request_line, body=b""):
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    writer.write(f"{request_line} HTTP/1.0\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body)
+    try:
+        return (await reader.read()).decode()
+    finally:
+        writer.close()
+
+
+def test_500_clients_wait_or_stream_while_health_answers():
+    with Server(workers=0, languages=["python"]) as server:
+        port = server.http.base_url.port
+        streamed = [
+            server.client.submit(**QUICK, tests=[{"stdin": f"s{n}"}]).id for n in range(250)
+        ]
+        bodies = [json.dumps({**QUICK, "tests": [{"stdin": f"w{n}"}]}).encode() for n in range(250)]
+
+        def once_all_wait():
+            wait_until(lambda: server.client.health()["queue"]["queued"]["normal"] == 500, 120)
+            assert server.processes("nsjudge api")[-1].num_threads() > 500
+            assert server.http.get("/v1/health/live").status_code == 200
+            return server.add_worker(languages=["python"])
+
+        async def everyone():
+            return await asyncio.gather(
+                asyncio.to_thread(once_all_wait),
+                *(exchange(port, f"GET /v1/submissions/{each}/events") for each in streamed),
+                *(exchange(port, "POST /v1/submissions?wait=300", body) for body in bodies),
+            )
+
+        worker, *replies = asyncio.run(everyone())
+        worker.stop()
+
+    for reply, word in zip(
+        replies, (f"{kind}{n}" for kind in "sw" for n in range(250)), strict=True
+    ):
+        assert " 200 " in reply[:20]
+        assert f'"stdout":"{word}\\n"' in reply
+        assert '"status":"finished"' in reply
+
+
+def test_waiters_past_their_cap_cannot_starve_the_api():
+    with Server(workers=0, max_waiters=2) as server:
+        url = f"/v1/submissions/{server.client.submit(QUICK).id}"
+        with server.http.stream("GET", f"{url}/events"), server.http.stream("GET", f"{url}/events"):
+            assert server.http.get(f"{url}?wait=60").json()["error"]["code"] == "too_many_waiters"
+            assert server.http.get(f"{url}/events").status_code == 429
+            assert server.http.post("/v1/submissions?wait=60", json=QUICK).status_code == 202
+            assert server.http.post(f"{url}/cancel").status_code == 200
+        wait_until(lambda: server.http.get(f"{url}/events").status_code == 200)

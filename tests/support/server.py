@@ -1,0 +1,132 @@
+"""Real servers for tests: `nsjudge serve`, or its parts, as processes of their own."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import httpx
+import psutil
+import redis
+
+import nsjudge
+from nsjudge.hosting.private_redis import PrivateRedis
+from nsjudge.settings import Settings
+from tests.support import NSJUDGE, cli, wait_until
+
+
+def variables(settings):
+    return {
+        f"NSJUDGE_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value)
+        for name, value in settings.items()
+    }
+
+
+class Process:
+    """An nsjudge command that keeps running, with its log in a file."""
+
+    def __init__(self, *arguments, prefix=(), program=NSJUDGE, env=None, **settings):
+        self._command = [*prefix, program, *map(str, arguments)]
+        self._env = {**os.environ, **(env or {}), **variables(settings)}
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self.start()
+
+    def start(self):
+        self._log.truncate(0)
+        self._log.seek(0)
+        self.process = subprocess.Popen(
+            self._command, env=self._env, stdout=self._log, stderr=self._log, cwd="/"
+        )
+
+    @property
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 24, 0).decode(errors="replace")
+
+    def logged(self, event):
+        """The first entry of the log with this event."""
+        entries = (json.loads(line) for line in self.log.split("\n")[:-1] if line.startswith('{"'))
+        return next((entry for entry in entries if entry.get("event") == event), None)
+
+    def wait_for(self, event, seconds=180):
+        def found():
+            assert self.process.poll() is None, self.log
+            return self.logged(event)
+
+        return wait_until(found, seconds, f"the log entry {event!r}")
+
+    def processes(self, word=""):
+        """The descendants whose command line has this word, oldest first."""
+        found = []
+        for child in psutil.Process(self.process.pid).children(recursive=True):
+            try:
+                if child.status() != psutil.STATUS_ZOMBIE and word in " ".join(child.cmdline()):
+                    found.append(child)
+            except psutil.Error:
+                continue
+        return found
+
+    def stop(self):
+        """Gives running work back at once, rather than draining."""
+        for _ in range(400):
+            self.process.send_signal(signal.SIGTERM)
+            try:
+                return self.process.wait(0.3)
+            except subprocess.TimeoutExpired:
+                continue
+        self.process.kill()
+        raise AssertionError(f"it did not stop:\n{self.log}")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        print(self.log[-5000:])  # pytest shows it if the test has failed
+
+
+class Server(Process):
+    """`nsjudge serve` on a free port and a new data folder. Keyword arguments are settings."""
+
+    def __init__(self, *, wait=True, **settings):
+        self._folder = Path(tempfile.mkdtemp(prefix="nsjudge-server-"))
+        settings = {"port": 0, "workers": 1, "data_dir": self._folder / "data", **settings}
+        self.data_dir = Path(settings["data_dir"])
+        self.redis_url = (
+            settings.get("redis_url") or PrivateRedis(Settings(data_dir=str(self.data_dir))).url
+        )
+        self.redis = redis.Redis.from_url(self.redis_url, protocol=2)
+        self._waits = wait and settings["workers"]
+        try:
+            super().__init__("serve", **settings)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def start(self):
+        super().start()
+        self.url = self.wait_for("starting")["url"]
+        self.http = httpx.Client(
+            base_url=self.url, timeout=330, limits=httpx.Limits(max_connections=None)
+        )
+        self.client = nsjudge.Client(self.url)
+        self.wait_for("ready" if self._waits else "listening")
+
+    def create_key(self, *arguments):
+        done = cli("keys", "create", "--redis-url", self.redis_url, *arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def workers(self):
+        return self.processes("nsjudge worker --alone")
+
+    def add_worker(self, **settings):
+        """One more worker, as on another host."""
+        settings = {"redis_url": self.redis_url, "blob_url": self.data_dir / "blobs", **settings}
+        return Process("worker", "--alone", **settings)
+
+    def __exit__(self, *_):
+        super().__exit__()
+        shutil.rmtree(self._folder, ignore_errors=True)
