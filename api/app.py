@@ -1,10 +1,12 @@
 """Puts the Flask application together."""
 
+import importlib
+import pkgutil
+
 from flask import Flask
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from nsjudge.api import access, errors, rate_limits
-from nsjudge.api.routes import batches, blobs, problems, submissions, system
+from nsjudge.api import access, errors, rate_limits, routes
 from nsjudge.api.routing import SERVICE
 from nsjudge.service.core import Service
 
@@ -21,6 +23,6 @@ def create_app(service: Service) -> Flask:
     rate_limits.install(app, service)
     app.before_request(access.admit)
     app.after_request(access.add_headers)
-    for module in (submissions, batches, problems, blobs, system):
-        app.register_blueprint(module.routes)
+    for module in pkgutil.iter_modules(routes.__path__):
+        app.register_blueprint(importlib.import_module(f"{routes.__name__}.{module.name}").routes)
     return app

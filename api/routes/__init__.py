@@ -1,1 +1,1 @@
-"""The routes of /v1. A view's docstring is its description in the OpenAPI document."""
+"""Each module here has a blueprint, `routes`. A view's docstring describes it in OpenAPI."""
