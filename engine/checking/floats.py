@@ -14,6 +14,10 @@ _INTEGER = re.compile(rb"[+-]?\d+")
 _NUMBER_BYTES = b"0123456789+-.eE"
 
 
+def _is_zero(number: bytes) -> bool:
+    return not number.lower().partition(b"e")[0].strip(b"+-.0")
+
+
 class Tolerance:
     def __init__(self, checker: Checker) -> None:
         given = checker.absolute is not None or checker.relative is not None
@@ -31,7 +35,11 @@ class Tolerance:
             return False
         if self.exact_integers and _INTEGER.fullmatch(expected):
             return False
-        return self.allows(float(got), float(expected))
+        answer = float(expected)
+        # A number too small for a double reads as zero, but it is not zero.
+        if not answer and not self.absolute and _is_zero(got) != _is_zero(expected):
+            return False
+        return self.allows(float(got), answer)
 
     def surely_allows_all(self, got: list[bytes], expected: list[bytes]) -> bool:
         """The usual case in bulk. False only means that each token must be looked at."""
@@ -42,7 +50,7 @@ class Tolerance:
             errors = list(map(abs, map(operator.sub, map(float, got), answers)))
         except ValueError:
             return False
-        if not math.isfinite(sum(errors)):
+        if not math.isfinite(sum(errors)) or (not self.absolute and not all(answers)):
             return False
         if max(errors) <= self.absolute:
             return True

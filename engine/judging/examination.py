@@ -167,6 +167,8 @@ class Examination:
             report = self._checked(build, test, when="first") if is_first or is_joined else None
             results: list[TestResult] = []
             if report is None or report.ok:
+                if is_first:  # It stands even if the checker then fails.
+                    self._report = report
                 results = job.bench.retrying(lambda: self._run(build, test, max_score))
                 # A wrong answer has been parsed, whatever its exit code.
                 if is_first and results[0].exit_code != 0 and not self._has_parsed(results[0]):

@@ -1,5 +1,6 @@
 """What a schema cannot say: fields that depend on each other, and the operator's ceilings."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 import msgspec
@@ -72,7 +73,7 @@ def _check_arguments(arguments: list[str], field: str) -> None:
 def check_limits(limits: Limits | None, field: str, settings: Settings) -> None:
     for name in Limits.__struct_fields__ if limits else ():
         value, ceiling = getattr(limits, name), getattr(settings, f"max_{name}")
-        if value is not None and value > ceiling:
+        if value is not None and not value <= ceiling:
             raise _too_large(f"{field}.{name}", value, f"{ceiling:g}", f"max_{name}")
 
 
@@ -94,6 +95,8 @@ def _check_program(program: Submission | Checker, prefix: str, settings: Setting
 def _check_checker(checker: Checker, field: str, settings: Settings, *, program: bool) -> None:
     if checker.type != "float" and (checker.absolute, checker.relative) != (None, None):
         raise InvalidInput.at(field, 'a tolerance needs "type": "float"')
+    if not all((tolerance or 0) < math.inf for tolerance in (checker.absolute, checker.relative)):
+        raise InvalidInput.at(field, "a tolerance must be a finite number")
     if not program:
         if checker.language or checker.source is not None or checker.files:
             raise InvalidInput.at(field, 'a checker with a source needs "type": "program"')

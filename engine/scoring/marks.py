@@ -81,7 +81,8 @@ def combine(group: Group, members: Sequence[tuple[Mark, bool]], grader: Grader |
     # Past its stop a group makes no use of a test, even if that ran for another group's sake.
     unreached = [Mark(Verdict.SKIPPED, 0, m.max_score) for m, scored in members[reached:] if scored]
     overall = deciding(mark for mark, _ in members)
-    if overall.verdict == Verdict.JUDGE_ERROR or all(m.verdict == Verdict.SKIPPED for m in ran):
+    is_untried = all(mark.verdict == Verdict.SKIPPED and not mark.score for mark in ran)
+    if overall.verdict == Verdict.JUDGE_ERROR or is_untried:
         return Mark(overall.verdict, 0, max_score, overall.culprit)
 
     verdict, _, _, culprit = deciding(ran + unreached, worst=group.failure == "worst")

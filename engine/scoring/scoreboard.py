@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nsjudge.records import Group, GroupResult, Problem, Verdict
 from nsjudge.records.groups import grading_order
-from nsjudge.scoring.marks import Grader, Mark, combine, tidy
+from nsjudge.scoring.marks import Grader, Mark, combine, deciding, tidy
 
 _SUM = Group(name="total")
 
@@ -105,6 +105,9 @@ class Scoreboard:
     def summary(self) -> Summary:
         """Once every test has been recorded."""
         total = self._grade(self._root)
+        if total.verdict == Verdict.SKIPPED:  # The cause is a failure that does not count itself.
+            cause = deciding(self._marks)
+            total = total._replace(verdict=cause.verdict, culprit=cause.culprit)
         # Without rules that give points for a part, passing some of the tests is just failing.
         gives_part = bool(self._problem.groups or self._problem.scoring) or any(
             mark.verdict == Verdict.PARTIALLY_ACCEPTED for mark in self._marks

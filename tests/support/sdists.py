@@ -22,9 +22,10 @@ PINNED = {
         "2026.10.0",
         "7d2adcf8a6deacf410f8b9277d059126fa3206126c90c75a178e815478f4273e",
     ),
+    "p2d": ("0.4.0", "32a95bad6e7c854c51b22a428c7344853ed30ffe58b12ba8ef452b216ea11ff8"),
 }
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nsjudge-test-sdists"
-_EXAMPLES = {"problemtools": "examples", "bapctools": "test/problems"}
+_EXAMPLES = {"problemtools": "examples", "bapctools": "test/problems", "p2d": "test/test_data"}
 
 
 def sdist(name):

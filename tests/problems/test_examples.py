@@ -1,0 +1,82 @@
+"""Other projects' example packages: every jury solution gets the outcome that they expect."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from msgspec.structs import replace
+
+from nsjudge.local import shared_judge
+from nsjudge.problems.judges import on_all_cores
+from nsjudge.problems.timing import with_time_limit
+from nsjudge.problems.verification import disagreement
+from tests.problems.packages import opened, verified
+from tests.support import CORE_LANGUAGES
+from tests.support.sdists import example
+
+pytestmark = pytest.mark.extended
+
+
+@pytest.mark.parametrize(
+    ("project", "name", "count"),
+    [
+        ("problemtools", "hello", 8),
+        ("problemtools", "different", 20),
+        ("problemtools", "guess", 12),
+        ("problemtools", "oddecho", 3),
+        ("bapctools", "different", 9),
+        ("bapctools", "fltcmp", 3),
+        ("bapctools", "guess", 20),
+        ("bapctools", "guessnoeofcheck", 2),
+        ("bapctools", "pseudointeraction", 3),
+        ("bapctools", "multipass", 9),
+        ("bapctools", "interactivemultipass", 5),
+        ("bapctools", "constants", 2),
+        ("bapctools", "testexpectations", 15),
+        ("bapctools", "identity", 20),
+        ("bapctools", "alternativeencryption", 12),
+        # Polygon packages: one with a testlib checker, and one with a testlib interactor.
+        ("p2d", "little-h-reboot-7$linux.zip", 2),
+        ("p2d", "guess-array-1$linux.zip", 1),
+    ],
+)
+def test_each_solution_gets_the_expected_outcome(project, name, count):
+    report = verified(example(project, name))
+
+    assert len(report.solutions) == count
+    for each in report.solutions:
+        if each.status == "skipped":
+            assert each.language not in CORE_LANGUAGES, each
+            assert not each.solution.endswith((".c", ".cc", ".cpp", ".java", ".js", ".go", ".rs"))
+        else:
+            # These are filed wrongly on purpose, to see that it is noticed.
+            assert each.status == ("unexpected" if ".bad." in each.solution else "ok"), each
+
+
+@pytest.fixture
+def busy_cores():
+    spinners = [
+        subprocess.Popen([sys.executable, "-c", "while True: pass"])
+        for _ in os.sched_getaffinity(0)
+    ]
+    yield
+    for spinner in spinners:
+        spinner.kill()
+        spinner.wait()
+
+
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("project", ["problemtools", "bapctools"])
+def test_interactive_verdicts_are_the_same_in_twenty_runs_on_busy_cores(project, busy_cores):
+    with opened(example(project, "guess")) as package:
+        # Short clocks, since several of the solutions wait for them to run out.
+        problem = with_time_limit(package.problem, 0.6)
+        problem = replace(problem, limits=replace(problem.limits, wall_seconds=1.5))
+        solutions = package.solutions * 20
+        results = on_all_cores(shared_judge())(problem, [each.submission for each in solutions])
+        verdicts = {each.name: set() for each in solutions}
+        for solution, result in zip(solutions, results, strict=True):
+            assert disagreement(solution, result) is None, (solution.name, result)
+            verdicts[solution.name].add(result.verdict)
+    assert all(len(seen) == 1 for seen in verdicts.values()), verdicts
