@@ -1,0 +1,44 @@
+"""The imports that Python harnesses put before a sample."""
+
+import datetime
+import re
+import statistics
+
+from nsjudge.benchmarks.languages import USES_NUMPY, family
+from nsjudge.benchmarks.task import Sample
+
+# Importing these takes longer than most tests do, so they are imported only for a program that has
+# one of their names in it.
+_SLOW = {
+    "import numpy": USES_NUMPY.pattern,
+    "import numpy as np": USES_NUMPY.pattern,
+    **{
+        f"import {name}": rf"\b{name}\b"
+        for name in ("statistics", "datetime", "fractions", "hashlib")
+    },
+    "from statistics import *": rf"\b({'|'.join(statistics.__all__)}|kde\w*)\b",
+    "from datetime import *": rf"\b({'|'.join(datetime.__all__)}|UTC)\b",
+}
+
+
+def imports(modules: str) -> list[str]:
+    return [f"import {name}" for name in modules.split()]
+
+
+def star_imports(modules: str) -> list[str]:
+    return [f"from {name} import *" for name in modules.split()]
+
+
+def with_prelude(statements: list[str], program: str, test: str = "") -> str:
+    needed = (s for s in statements if s not in _SLOW or re.search(_SLOW[s], program + test))
+    return "; ".join(needed) + "\n" + program
+
+
+def if_python(statements: list[str], sample: Sample) -> str:
+    is_python = family(sample.language or "python") == "python"
+    return with_prelude(statements, sample.code) if is_python else sample.code
+
+
+def seeded(test: str) -> str:
+    """So that a test that draws its inputs gives the same verdict every time."""
+    return f"__import__('random').seed(0)\n{test}" if "random" in test else test

@@ -1,0 +1,218 @@
+"""nsjudge grade"""
+
+import contextlib
+import datetime
+import gzip
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nsjudge.benchmarks import report as reporting
+from nsjudge.benchmarks.formats import FORMATS
+from nsjudge.benchmarks.grading import Grading
+from nsjudge.benchmarks.here import Here
+from nsjudge.benchmarks.judges import Judges
+from nsjudge.benchmarks.problems import Selection
+from nsjudge.benchmarks.summary import count_of, gaps, some, summarise
+from nsjudge.benchmarks.workload import Options, Workload
+from nsjudge.cli import options
+from nsjudge.cli.local import open_judge
+from nsjudge.cli.output import note, print_json, print_table, printable, progress
+from nsjudge.errors import InvalidInput
+from nsjudge.settings import Settings, load_settings
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_SCORE_EVERY_SECONDS = 0.25
+
+
+def _ks(context: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
+    if text is None:
+        return None
+    words = text.replace(",", " ").split()
+    if not words or not all(w.isascii() and w.isdigit() and 0 < int(w[:10]) < 10**9 for w in words):
+        raise click.BadParameter("give whole numbers from 1, as in 1,10,100")
+    return list(map(int, words))
+
+
+@click.command()
+@click.argument("samples", nargs=-1, type=options.existing_path)
+@click.option(
+    "--problems",
+    multiple=True,
+    type=options.existing_path,
+    help="The benchmark's file. May be repeated.",
+)
+@click.option(
+    "--format",
+    type=click.Choice(sorted(FORMATS), case_sensitive=False),
+    help="By default it is told from the problems.",
+)
+@click.option(
+    "--k",
+    "ks",
+    callback=_ks,
+    metavar="1,10",
+    help="[default: 1, 10 and 100, where there are enough samples]",
+)
+@click.option("--out", type=_FILE, help="Write one line of JSON for each sample.")
+@click.option("--report", type=_FILE, help="Write a page of HTML with the scores and the failures.")
+@click.option("--extract", is_flag=True, help="The samples are chat replies: take the code out.")
+@click.option("--references", is_flag=True, help="Grade the benchmark's own solutions.")
+@click.option("--field", "code_field", metavar="NAME", help="The field that holds a sample's code.")
+@click.option("--tasks", multiple=True, metavar="ID,ID", help="Only these tasks; * matches.")
+@click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="Only tasks from this day on.")
+@click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Only tasks up to this day.")
+@click.option("--skip-unknown", is_flag=True, help="Leave out samples of unknown tasks.")
+@click.option("-l", "--language", help="Such as pypy or cpp20, in place of the format's own.")
+@click.option("--environment", help="A named set of libraries, for all samples.")
+@click.option(
+    "--cpu-seconds",
+    type=click.FloatRange(0.001, 1e6),
+    help="For each test.  [default: the format's]",
+)
+@click.option("--memory-mb", type=click.IntRange(1, 1 << 20), help="[default: the format's]")
+@click.option("--workers", type=click.IntRange(1, 1024), help="[default: one for each core]")
+@click.option("--restart", is_flag=True, help="Do not resume an interrupted run.")
+@options.url
+@options.config
+@options.as_json
+def grade(
+    samples: tuple[Path, ...],
+    problems: tuple[Path, ...],
+    ks: list[int] | None,
+    out: Path | None,
+    report: Path | None,
+    tasks: tuple[str, ...],
+    since: datetime.datetime | None,
+    until: datetime.datetime | None,
+    workers: int | None,
+    restart: bool,
+    url: str | None,
+    config: Path | None,
+    as_json: bool,
+    **chosen: Any,
+) -> None:
+    """Grades model samples by the rules of their benchmark, and prints pass@k.
+
+    SAMPLES are files (JSON, JSON Lines, gzip or Parquet) or folders of them. A run that is
+    interrupted resumes when the same command is given again.
+
+    \b
+      nsjudge grade samples.jsonl --problems HumanEval.jsonl.gz --out results.jsonl
+    """
+    if not samples and not (chosen["references"] and problems):
+        raise click.UsageError("Give a file of SAMPLES, or --references and a file of problems.")
+    _check_outputs([path for path in (out, report) if path], [*samples, *problems])
+    settings, started_at = load_settings(config, workers=workers), time.monotonic()
+    ids = [name.strip() for listed in tasks for name in listed.split(",") if name.strip()]
+    days = [day.date().isoformat() if day else None for day in (since, until)]
+    with contextlib.ExitStack() as stack:
+        workload = stack.enter_context(Workload(Options(selection=Selection(ids, *days), **chosen)))
+        workload.read(samples, problems)
+        judges = stack.enter_context(contextlib.closing(_judges(settings, url)))
+        grading = stack.enter_context(Grading(workload, judges, settings, resume=not restart))
+        warned = gaps(workload) + grading.warnings
+        _introduce(workload, grading, warned)
+        _judge_all(workload, grading, out)
+        summary = summarise(workload, grading.tally, ks)
+        summary["warnings"] += grading.warnings
+        summary |= {"versions": grading.versions, "resumed": grading.resumed}
+        summary["seconds"] = round(time.monotonic() - started_at, 3)
+        if report:
+            title = some([path.name for path in samples or problems])
+            page = reporting.page(title, summary, _failures(workload, grading, summary))
+            report.write_text(page, "utf-8")
+        grading.journal.discard()
+    for warning in summary["warnings"]:
+        if warning not in warned:
+            note(f"warning: {warning}")
+    print_json(summary) if as_json else _print_summary(summary)
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    for number, path in enumerate(outputs):
+        others = [*inputs, *outputs[:number]]
+        if any(
+            path.resolve() == other.resolve()
+            or (path.is_file() and other.exists() and path.samefile(other))
+            for other in others
+        ):
+            raise InvalidInput(f"{path} would be overwritten: give the output a file of its own")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise InvalidInput(f"{path} cannot be written: check that its folder exists")
+
+
+def _judges(settings: Settings, url: str | None) -> Judges:
+    if url is None:
+        return Here(settings, open_judge)
+    from nsjudge.benchmarks.remote import Remote
+
+    return Remote(url)
+
+
+def _introduce(workload: Workload, grading: Grading, warnings: Sequence[str]) -> None:
+    used = ", ".join(f"{name} {version}" for name, version in list(grading.versions.items())[1:])
+    counts = f"{count_of(len(workload), 'sample')} of {count_of(len(workload.sampled), 'task')}"
+    note(f"Grading {counts} as {workload.kind.format}, with {used}")
+    if grading.resumed:
+        note(f"Resuming after {count_of(grading.resumed, 'sample')}")
+    for warning in warnings:
+        note(f"warning: {warning}")
+
+
+def _judge_all(workload: Workload, grading: Grading, out: Path | None) -> None:
+    if unanswered := grading.tasks_without_answers():
+        with progress("Running the reference solutions, once", len(unanswered)) as advance:
+            grading.compute_answers(unanswered, advance)
+    with contextlib.ExitStack() as stack:
+        advance = stack.enter_context(progress("Grading", len(workload)))
+        advance(grading.resumed)
+        score_due_at = 0.0
+
+        def count_one() -> None:
+            nonlocal score_due_at
+            if time.monotonic() < score_due_at:
+                advance()
+                return
+            advance(1, f"pass@1 {grading.tally.pass_at_1():.1%}")
+            score_due_at = time.monotonic() + _SCORE_EVERY_SECONDS
+
+        opener: Any = gzip.open if out and out.suffix == ".gz" else open
+        file = stack.enter_context(opener(out, "wb")) if out else None
+        for number, outcome in stack.enter_context(contextlib.closing(grading.outcomes(count_one))):
+            if file:
+                file.write(grading.line(number, outcome))
+
+
+def _failures(
+    workload: Workload, grading: Grading, summary: dict[str, Any]
+) -> Iterator[reporting.Failure]:
+    room = reporting.shares(summary["verdicts"])
+    for number in range(len(workload)):
+        outcome = grading.journal[number]
+        if room[verdict := str(outcome.verdict)]:
+            room[verdict] -= 1
+            sample = workload.sample(number)
+            code = grading.program(sample)
+            yield reporting.Failure(number + 1, sample.task_id, verdict, outcome.message, code)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    groups = {"plus" if "base" in summary else "": summary, "base": summary.get("base", {})}
+    rows = [
+        [f"{name} {label}".strip(), f"{scores[name]:.2%}", f"{low:.1%} to {high:.1%}"]
+        for label, scores in (groups | summary.get("by_language", {})).items()
+        for name, (low, high) in scores.get("confidence_intervals", {}).items()
+    ]
+    click.echo()
+    print_table(["", "Score", "95% interval"], rows, right=[1])
+    click.echo()
+    counts = [[verdict, f"{count:,}"] for verdict, count in summary["verdicts"].items()]
+    print_table(["Verdict", "Samples"], counts, right=[1], verdicts=[0])
+    if failing := summary.get("failing_references"):
+        click.echo(printable(f"\nReference solutions that fail: {', '.join(failing)}"))
