@@ -1,8 +1,8 @@
 title: JavaScript
-aliases: [js, node, nodejs]
+aliases: [js, node, nodejs, node-js]
 extensions: [.js, .cjs, .mjs]
 source_file: main.js
-install: {apt: [nodejs]}
+install: {apt: [nodejs], conda: [nodejs]}
 
 tools:
   node: {names: [node, nodejs], ask: [-p, process.execPath]}

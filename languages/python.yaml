@@ -2,7 +2,7 @@ title: Python
 aliases: [python3, py, py3]
 extensions: [.py, .py3]
 source_file: main.py
-install: {apt: [python3]}
+install: {apt: [python3], conda: [python]}
 
 tools:
   python:
@@ -54,11 +54,16 @@ self_test:
     print(input())
 
 variants:
-  python3.10: {title: Python 3.10, tools: {python: {names: [python3.10]}}, install: null}
-  python3.11: {title: Python 3.11, tools: {python: {names: [python3.11]}}, install: null}
-  python3.12: {title: Python 3.12, tools: {python: {names: [python3.12]}}, install: null}
-  python3.13: {title: Python 3.13, tools: {python: {names: [python3.13]}}, install: null}
-  python3.14: {title: Python 3.14, tools: {python: {names: [python3.14]}}, install: null}
+  python3.10:
+    {title: Python 3.10, tools: {python: {names: [python3.10]}}, install: {apt: null, conda: [python=3.10]}}
+  python3.11:
+    {title: Python 3.11, tools: {python: {names: [python3.11]}}, install: {apt: null, conda: [python=3.11]}}
+  python3.12:
+    {title: Python 3.12, tools: {python: {names: [python3.12]}}, install: {apt: null, conda: [python=3.12]}}
+  python3.13:
+    {title: Python 3.13, tools: {python: {names: [python3.13]}}, install: {apt: null, conda: [python=3.13]}}
+  python3.14:
+    {title: Python 3.14, tools: {python: {names: [python3.14]}}, install: {apt: null, conda: [python=3.14]}}
 
 environments:
   numpy:
@@ -79,3 +84,7 @@ environments:
     run: *with_libraries
     suites: *pytest
     self_test: {source: "import pytest\nprint(input())\n"}
+  analysis:
+    packages: {pip: [numpy, pandas, tzdata, matplotlib, python-docx, python-pptx, openpyxl, reportlab]}
+    run: *with_libraries
+    self_test: {source: "import docx, matplotlib, openpyxl, pandas, pptx, reportlab\nprint(input())\n"}
