@@ -18,6 +18,8 @@ from nsjudge import jails
 from nsjudge.errors import InvalidInput, SandboxError
 
 POLICY_FILE = Path(jails.__file__).with_name("seccomp.yaml")
+# No kernel has this one: Julia makes it to ask whether the debugger rr is watching.
+_UNOFFICIAL = {"rrcall_check_presence": 1008}
 _AUDIT_ARCH = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7, "riscv64": 0xC00000F3}
 _RETURN_VALUE = {"allow": 0x7FFF0000, "refuse": 0x7FC00000, "pretend": 0x00050000}
 _KILL_PROCESS = 0x80000000
@@ -41,7 +43,7 @@ def call_numbers() -> dict[str, int]:
     import system_calls
 
     machine = os.uname().machine.replace("aarch64", "arm64")
-    return dict(system_calls.syscalls().load_arch_table(machine))
+    return dict(system_calls.syscalls().load_arch_table(machine)) | _UNOFFICIAL
 
 
 @functools.cache
@@ -61,7 +63,7 @@ def policy(additions: Mapping[str, str]) -> dict[str, Action]:
 
     base = _policy_file()
     for name, action in additions.items():
-        if name not in syscalls_names:
+        if name not in syscalls_names and name not in _UNOFFICIAL:
             raise InvalidInput(f"syscalls: Linux has no system call {name!r}")
         if action not in _RETURN_VALUE and not (action[:1] == "E" and hasattr(errno, action)):
             raise InvalidInput(

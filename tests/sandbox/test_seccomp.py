@@ -154,6 +154,10 @@ def test_a_mistaken_addition_is_named(additions, said):
         seccomp.build(additions)
 
 
+def test_a_call_that_no_kernel_has_can_be_given_an_answer():
+    assert execute(seccomp.build({"rrcall_check_presence": "EIO"}).bpf, 1008) == ERRNO | errno.EIO
+
+
 def test_both_names_of_an_errno_are_taken():
     assert seccomp.build({"bpf": "ENOTSUP"}).bpf == seccomp.build({"bpf": "EOPNOTSUPP"}).bpf
 
