@@ -21,6 +21,8 @@ class Usage(NamedTuple):
     out_of_memory: bool
     # Killed for want of memory while within its own limit: the host's fault, not the program's.
     crowded_out: bool = False
+    # How many processes the kernel has killed for want of memory, for either reason.
+    memory_kills: int = 0
 
 
 class Meter(ABC):
@@ -131,9 +133,15 @@ class _V2Meter(Meter):
         if not self._has_peak:
             peak_bytes = self._sampled_bytes = max(peak_bytes, self._sampled_bytes)
         events = read_counters(f"{self._path}/memory.events")
-        killed, at_own_limit = events["oom_kill"] > 0, events["oom"] > 0
+        kills, at_own_limit = events["oom_kill"], events["oom"] > 0
         cpu_seconds = read_counters(f"{self._path}/cpu.stat")["usage_usec"] / 1e6
-        return Usage(cpu_seconds, peak_bytes, killed and at_own_limit, killed and not at_own_limit)
+        return Usage(
+            cpu_seconds,
+            peak_bytes,
+            kills > 0 and at_own_limit,
+            kills > 0 and not at_own_limit,
+            kills,
+        )
 
     def peak_is_exact(self) -> bool:
         return self._has_peak
@@ -193,14 +201,15 @@ class _V1Meter(Meter):
 
     def usage(self) -> Usage:
         figure = int(read_text(f"{self._memory}/memory.max_usage_in_bytes"))
-        killed = read_counters(f"{self._memory}/memory.oom_control")["oom_kill"] > 0
+        kills = read_counters(f"{self._memory}/memory.oom_control")["oom_kill"]
         # v1 does not say whose limit caused a kill; huge pages keep the peak a little short of it.
         at_own_limit = figure >= self._limit_bytes - (4 << 20)
         return Usage(
             int(read_text(f"{self._cpu}/cpuacct.usage")) / 1e9,
             _without_page_cache(figure, self._memory),
-            killed and at_own_limit,
-            killed and not at_own_limit,
+            kills > 0 and at_own_limit,
+            kills > 0 and not at_own_limit,
+            kills,
         )
 
     def peak_is_exact(self) -> bool:

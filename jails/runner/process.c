@@ -151,10 +151,13 @@ char **start_run(struct request *request, size_t text_bytes, const int *fds, siz
     volatile struct launch *launch = &launches[request->run];
     *launch = (struct launch){.started_ns = now_ns()};
     pid_t pid;
-    if (!(request->option & RUN_FORK)) {
+    /* Another run could stop a vfork child before its exec, and the runner with it. */
+    if (request->option == RUN_ALONE) {
         if ((pid = vfork()) == 0)
             execute(request, fds, fd_count, launch);
     } else if ((pid = fork()) == 0) {
+        if (!(request->option & RUN_FORK))
+            execute(request, fds, fd_count, launch);
         if (!enter_run(request, fds, fd_count)) {
             launch->error = errno;
             _exit(127);
