@@ -25,6 +25,20 @@ def variables(settings):
     }
 
 
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def leftovers(pid):
+    """The folders and cgroups of the sandbox of a process."""
+    prefix = f"nsjudge-{pid}-"
+    cgroups = (Path(top, name) for top, names, _ in os.walk("/sys/fs/cgroup") for name in names)
+    return [*Settings().work_path.glob(f"{prefix}*"), *(path for path in cgroups if path.name.startswith(prefix))]
+
+
 class Process:
     """An nsjudge command that keeps running, with its log in a file."""
 

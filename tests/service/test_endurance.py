@@ -1,0 +1,145 @@
+"""Long runs. CI runs short, seeded ones; these variables make them full size:
+
+FAULT_SUBMISSIONS=2000 FAULT_KILLS=60 SOAK_SUBMISSIONS=50000
+"""
+
+import collections
+import concurrent.futures
+import contextlib
+import hashlib
+import json
+import os
+import random
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import nsjudge
+from tests.support import wait_until
+from tests.support.server import Server, is_gone, leftovers
+
+pytestmark = [pytest.mark.extended, pytest.mark.timeout(7200)]
+
+PROGRAMS = {
+    "accepted": "sleep 0.1; echo {n}",
+    "wrong_answer": "sleep 0.1; echo not {n}",
+    "runtime_error": "sleep 0.1; exit 3",
+    "compile_error": "if {n}",
+    "time_limit_exceeded": "while :; do :; done",
+}
+PARTS = {"worker": "worker --alone", "api": "nsjudge api", "redis": "redis-server"}
+Kill = collections.namedtuple("Kill", ["part", "hit_running_work", "pid"])
+
+
+def submission(verdict, number):
+    limits = {"cpu_seconds": 0.05 if verdict == "time_limit_exceeded" else 5}
+    source = PROGRAMS[verdict].format(n=number)
+    return {"language": "bash", "source": source, "tests": [{"expected": str(number)}], "limits": limits}
+
+
+def kill_one(server, part, chance):
+    """None if that part is still restarting."""
+    with contextlib.suppress(psutil.Error, IndexError):
+        victim = chance.choice(server.processes(PARTS[part]))
+        programs = victim.children(recursive=True) if part == "worker" else []
+        was_running = any(program.name() == "sleep" for program in programs)
+        victim.kill()
+        return Kill(part, was_running, victim.pid)
+    return None
+
+
+def test_nothing_is_lost_while_processes_are_killed_at_random():
+    count, wanted = int(os.environ.get("FAULT_SUBMISSIONS", 200)), int(os.environ.get("FAULT_KILLS", 12))
+    chance = random.Random(4)
+    verdicts = chance.choices(list(PROGRAMS), [8, 4, 2, 1, 1], k=count)
+    with Server(languages=["bash"], workers=2) as server, concurrent.futures.ThreadPoolExecutor(8) as pool:
+        client = nsjudge.Client(server.url, retry_seconds=600)
+        client.health()
+        outcomes = [pool.submit(client.judge, submission(v, n)) for n, v in enumerate(verdicts)]
+        kills = []
+        while (done := sum(each.done() for each in outcomes)) < count:
+            time.sleep(chance.uniform(0.05, 0.2))
+            # Spread over the run, and until enough of them have hit running work.
+            due = 1.5 * wanted * done / count
+            is_short_of_hits = sum(kill.hit_running_work for kill in kills) < due / 3
+            if len(kills) < due or is_short_of_hits:
+                part = chance.choice(["worker", *PARTS]) if len(kills) < due else "worker"
+                kills += filter(None, [kill_one(server, part, chance)])
+                time.sleep(0.5)
+        results = [each.result() for each in outcomes]
+
+        parts, hits = collections.Counter(k.part for k in kills), sum(k.hit_running_work for k in kills)
+        tries = {r.id: int(server.redis.hget(f"nsjudge:submission:{r.id}", "lost_tries")) for r in results}
+        errors = [result for result in results if result.verdict == "judge_error"]
+        print(f"{parts}; {hits} hit running work; {sum(tries.values())} retries; {len(errors)} judge_error")
+        assert (len(kills) >= wanted, hits >= wanted / 3, len(parts)) == (True, True, 3)
+        assert sum(tries.values()) + len(errors) <= parts["worker"]
+        assert all(tries[result.id] == 2 for result in errors)
+        assert all(r.verdict == v or r in errors for r, v in zip(results, verdicts, strict=True))
+        assert sorted(result.id for result in client.submissions()) == sorted(tries)
+        assert [client.get(result) for result in results] == results
+        endings = server.redis.hgetall("nsjudge:metrics")
+        assert sum(float(n) for name, n in endings.items() if name.startswith(b"submissions|")) == count
+        assert not server.redis.exists("nsjudge:leases", "nsjudge:depth", "nsjudge:unfinished")
+        wait_until(lambda: not server.redis.exists("nsjudge:audit"))
+        audited = set((server.data_dir / "audit.jsonl").read_text().splitlines())
+        assert sorted(json.loads(line)["id"] for line in audited) == sorted(tries)
+        family = server.processes()
+    assert all(map(is_gone, family))
+    assert not [path for each in (*kills, *family) for path in leftovers(each.pid)]
+
+
+def footprint(server):
+    """Megabytes and descriptors of the API and of each worker, when they have come to rest."""
+    time.sleep(3)
+    processes = [server.processes("nsjudge api")[-1], *sorted(server.workers(), key=lambda each: each.pid)]
+    return [(each.pid, round(each.memory_info().rss / 2**20, 1), each.num_fds()) for each in processes]
+
+
+def test_memory_and_descriptors_stay_level_and_redis_shrinks_on_expiry():
+    count = int(os.environ.get("SOAK_SUBMISSIONS", 3000))
+    with Server(languages=["text"], workers=2) as server:
+        empty_bytes = server.redis.info("memory")["used_memory"]
+
+        def judge(number):
+            return server.client.judge(language="text", source=str(number), tests=[{"expected": str(number)}]).verdict
+
+        def post(numbers):
+            with concurrent.futures.ThreadPoolExecutor(4) as pool:
+                assert set(pool.map(judge, numbers)) == {"accepted"}
+
+        post(range(count // 10))
+        early = footprint(server)
+        post(range(count // 10, count))
+        late, full_bytes = footprint(server), server.redis.info("memory")["used_memory"]
+        server.redis.zunionstore("nsjudge:expiry", {"nsjudge:expiry": 0})  # as when their time has come
+        wait_until(lambda: not server.redis.exists("nsjudge:expiry"), 300)
+        final_bytes = server.redis.info("memory")["used_memory"]
+
+        print(f"{early}\n{late}\nRedis: {empty_bytes} bytes, then {full_bytes}, then {final_bytes}")
+        for (pid, early_mb, early_fds), (same_pid, late_mb, late_fds) in zip(early, late, strict=True):
+            assert pid == same_pid
+            assert late_mb <= 1.1 * early_mb
+            assert late_fds <= 1.1 * early_fds
+        assert final_bytes - empty_bytes < 0.25 * (full_bytes - empty_bytes)
+
+
+def peak_mb(process):
+    return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def test_a_100_mb_test_costs_the_api_little_memory(tmp_path):
+    large = tmp_path / "large"
+    large.write_bytes(os.urandom(1 << 20) * 100)
+    tests = [{"stdin": large, "expected": f"{hashlib.sha256(large.read_bytes()).hexdigest()} -"}]
+    with Server(languages=["bash"]) as server:
+        api = server.processes("nsjudge api")[-1]
+        before_mb = peak_mb(api)
+
+        result = server.client.judge(language="bash", source="sha256sum", tests=tests, limits={"cpu_seconds": 20, "memory_mb": 32})
+
+        print(f"the API's peak grew by {peak_mb(api) - before_mb:.1f} MB")
+        assert result.verdict == "accepted"
+        assert peak_mb(api) - before_mb < 50
