@@ -35,6 +35,12 @@ class NotFound(InvalidInput):
     default_code = "not_found"
 
 
+class Gone(InvalidInput):
+    """It was there, and is lost for good."""
+
+    default_code = "gone"
+
+
 class Conflict(InvalidInput):
     default_code = "conflict"
 

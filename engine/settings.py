@@ -59,6 +59,21 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     audit_log: str | None = None
     audit_source: bool = False
 
+    # Other judges' protocols
+    root_protocol: Literal["judge0", "piston", "sandboxfusion"] | None = None
+    network_keys: list[str] = []
+    max_hold_seconds: Seconds = 600
+
+    # Workspaces
+    max_workspaces: Annotated[int, Meta(ge=0)] = 200
+    max_workspaces_per_key: Count = 20
+    max_workspace_seconds: Seconds = 86_400
+    warm_workspaces: Annotated[int, Meta(ge=0)] = 4
+    workspace_memory_mb: Count = 1024
+    workspace_disk_mb: Count = 256
+    workspace_processes: Count = 64
+    workspace_cores: Annotated[float, Meta(ge=0.1, le=1024)] = 1
+
     # Largest requests
     max_body_mb: Count = 64
     max_blob_mb: Count = 1024

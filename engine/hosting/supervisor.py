@@ -8,15 +8,15 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from nsjudge.errors import NsjudgeError
+from nsjudge.errors import InvalidInput
 from nsjudge.logs import log
 
 _PR_SET_PDEATHSIG = 1
-_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD}
 # A child that dies sooner than this is started again after a growing pause.
 _STEADY_SECONDS = 2
 _LONGEST_PAUSE_SECONDS = 5
 _BAD_INPUT = 2
+_stop_signals: list[int] = []
 
 
 def die_with_parent(parent_pid: int) -> None:
@@ -50,7 +50,6 @@ class Child:
         parent_pid = os.getpid()
 
         def prepare() -> None:
-            signal.pthread_sigmask(signal.SIG_SETMASK, [])
             die_with_parent(parent_pid)
             if self._core is not None:
                 os.sched_setaffinity(0, {self._core})
@@ -72,7 +71,9 @@ class Child:
         now = time.monotonic()
         if self.process is not None and (status := self.process.poll()) is not None:
             if status == _BAD_INPUT:
-                raise NsjudgeError(f"the {self.name} cannot start with these settings")
+                raise InvalidInput(
+                    f"the {self.name} cannot start with these settings", "invalid_settings"
+                )
             is_steady = now - self._started_at > _STEADY_SECONDS or status == -signal.SIGKILL
             self._pause_seconds = (
                 0 if is_steady else min(2 * self._pause_seconds + 0.2, _LONGEST_PAUSE_SECONDS)
@@ -88,20 +89,22 @@ class Child:
                 self.process.send_signal(number)
 
 
-def _next_signal(seconds: float) -> int | None:
-    found = signal.sigtimedwait(_SIGNALS, seconds)
-    return found.si_signo if found else None
+def _asked_to_stop(within_seconds: float) -> bool:
+    time.sleep(within_seconds)
+    return bool(_stop_signals and _stop_signals.pop())
 
 
 def supervise(children: Sequence[Child], on_tick: Callable[[], None] = lambda: None) -> None:
     """Returns after a signal to stop. This process must have no other thread."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # as under nohup
+            signal.signal(number, lambda received, frame: _stop_signals.append(received))
     try:
         while True:
             for child in children:
                 child.keep_running()
             on_tick()
-            if _next_signal(0.1) not in (None, signal.SIGCHLD):
+            if _asked_to_stop(0.1):
                 log.info("stopping; a second signal gives running work back to the queue")
                 return
     finally:
@@ -114,7 +117,7 @@ def stop(children: Sequence[Child]) -> None:
     for child in children:
         child.signal(signal.SIGTERM)
     while running := [child for child in children if child.is_running()]:
-        is_urged = _next_signal(0.02) not in (None, signal.SIGCHLD)
+        is_urged = _asked_to_stop(0.02)
         for child in running:
             if time.monotonic() - began > child.stop_seconds:
                 child.signal(signal.SIGKILL)

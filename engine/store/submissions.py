@@ -110,6 +110,25 @@ class Submissions:
         )
         return [each.decode() for each in ids], last.decode() or None
 
+    def newest(self, skip: int, limit: int) -> tuple[list[str], int]:
+        """Everyone's ids by position, newest first, and how many there are."""
+        with self._database.redis.pipeline() as reads:
+            reads.zrevrange(f"{PREFIX}index:all", skip, skip + limit - 1)
+            reads.zcard(f"{PREFIX}index:all")
+            ids, total = reads.execute()
+        return [each.decode() for each in ids], total
+
+    def count_finished(self, from_ms: int, until_ms: int) -> int:
+        """Of those that have not expired."""
+        bounds = from_ms + self._ttl_ms, f"({until_ms + self._ttl_ms}"
+        return int(self._database.redis.zcount(f"{PREFIX}expiry", *bounds))
+
+    def totals(self) -> dict[tuple[str, str], int]:
+        """How many have ever ended, by language and verdict."""
+        rows = self._database.redis.hgetall(f"{PREFIX}metrics").items()
+        split = ((field.decode().split("|"), amount) for field, amount in rows)
+        return {(p[1], p[2]): int(float(amount)) for p, amount in split if p[0] == "submissions"}
+
     # A worker's attempt
 
     def claim(self, queue: str, job_id: str, ids: Sequence[str], attempt: str) -> list[Stored]:

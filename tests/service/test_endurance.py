@@ -36,7 +36,12 @@ Kill = collections.namedtuple("Kill", ["part", "hit_running_work", "pid"])
 def submission(verdict, number):
     limits = {"cpu_seconds": 0.05 if verdict == "time_limit_exceeded" else 5}
     source = PROGRAMS[verdict].format(n=number)
-    return {"language": "bash", "source": source, "tests": [{"expected": str(number)}], "limits": limits}
+    return {
+        "language": "bash",
+        "source": source,
+        "tests": [{"expected": str(number)}],
+        "limits": limits,
+    }
 
 
 def kill_one(server, part, chance):
@@ -51,10 +56,16 @@ def kill_one(server, part, chance):
 
 
 def test_nothing_is_lost_while_processes_are_killed_at_random():
-    count, wanted = int(os.environ.get("FAULT_SUBMISSIONS", 200)), int(os.environ.get("FAULT_KILLS", 12))
+    count, wanted = (
+        int(os.environ.get("FAULT_SUBMISSIONS", 200)),
+        int(os.environ.get("FAULT_KILLS", 12)),
+    )
     chance = random.Random(4)
     verdicts = chance.choices(list(PROGRAMS), [8, 4, 2, 1, 1], k=count)
-    with Server(languages=["bash"], workers=2) as server, concurrent.futures.ThreadPoolExecutor(8) as pool:
+    with (
+        Server(languages=["bash"], workers=2) as server,
+        concurrent.futures.ThreadPoolExecutor(8) as pool,
+    ):
         client = nsjudge.Client(server.url, retry_seconds=600)
         client.health()
         outcomes = [pool.submit(client.judge, submission(v, n)) for n, v in enumerate(verdicts)]
@@ -70,10 +81,18 @@ def test_nothing_is_lost_while_processes_are_killed_at_random():
                 time.sleep(0.5)
         results = [each.result() for each in outcomes]
 
-        parts, hits = collections.Counter(k.part for k in kills), sum(k.hit_running_work for k in kills)
-        tries = {r.id: int(server.redis.hget(f"nsjudge:submission:{r.id}", "lost_tries")) for r in results}
+        parts, hits = (
+            collections.Counter(k.part for k in kills),
+            sum(k.hit_running_work for k in kills),
+        )
+        tries = {
+            r.id: int(server.redis.hget(f"nsjudge:submission:{r.id}", "lost_tries"))
+            for r in results
+        }
         errors = [result for result in results if result.verdict == "judge_error"]
-        print(f"{parts}; {hits} hit running work; {sum(tries.values())} retries; {len(errors)} judge_error")
+        print(
+            f"{parts}; {hits} hit running work; {sum(tries.values())} retries; {len(errors)} judge_error"
+        )
         assert (len(kills) >= wanted, hits >= wanted / 3, len(parts)) == (True, True, 3)
         assert sum(tries.values()) + len(errors) <= parts["worker"]
         assert all(tries[result.id] == 2 for result in errors)
@@ -81,7 +100,10 @@ def test_nothing_is_lost_while_processes_are_killed_at_random():
         assert sorted(result.id for result in client.submissions()) == sorted(tries)
         assert [client.get(result) for result in results] == results
         endings = server.redis.hgetall("nsjudge:metrics")
-        assert sum(float(n) for name, n in endings.items() if name.startswith(b"submissions|")) == count
+        assert (
+            sum(float(n) for name, n in endings.items() if name.startswith(b"submissions|"))
+            == count
+        )
         assert not server.redis.exists("nsjudge:leases", "nsjudge:depth", "nsjudge:unfinished")
         wait_until(lambda: not server.redis.exists("nsjudge:audit"))
         audited = set((server.data_dir / "audit.jsonl").read_text().splitlines())
@@ -94,8 +116,13 @@ def test_nothing_is_lost_while_processes_are_killed_at_random():
 def footprint(server):
     """Megabytes and descriptors of the API and of each worker, when they have come to rest."""
     time.sleep(3)
-    processes = [server.processes("nsjudge api")[-1], *sorted(server.workers(), key=lambda each: each.pid)]
-    return [(each.pid, round(each.memory_info().rss / 2**20, 1), each.num_fds()) for each in processes]
+    processes = [
+        server.processes("nsjudge api")[-1],
+        *sorted(server.workers(), key=lambda each: each.pid),
+    ]
+    return [
+        (each.pid, round(each.memory_info().rss / 2**20, 1), each.num_fds()) for each in processes
+    ]
 
 
 def test_memory_and_descriptors_stay_level_and_redis_shrinks_on_expiry():
@@ -104,7 +131,9 @@ def test_memory_and_descriptors_stay_level_and_redis_shrinks_on_expiry():
         empty_bytes = server.redis.info("memory")["used_memory"]
 
         def judge(number):
-            return server.client.judge(language="text", source=str(number), tests=[{"expected": str(number)}]).verdict
+            return server.client.judge(
+                language="text", source=str(number), tests=[{"expected": str(number)}]
+            ).verdict
 
         def post(numbers):
             with concurrent.futures.ThreadPoolExecutor(4) as pool:
@@ -114,12 +143,16 @@ def test_memory_and_descriptors_stay_level_and_redis_shrinks_on_expiry():
         early = footprint(server)
         post(range(count // 10, count))
         late, full_bytes = footprint(server), server.redis.info("memory")["used_memory"]
-        server.redis.zunionstore("nsjudge:expiry", {"nsjudge:expiry": 0})  # as when their time has come
+        server.redis.zunionstore(
+            "nsjudge:expiry", {"nsjudge:expiry": 0}
+        )  # as when their time has come
         wait_until(lambda: not server.redis.exists("nsjudge:expiry"), 300)
         final_bytes = server.redis.info("memory")["used_memory"]
 
         print(f"{early}\n{late}\nRedis: {empty_bytes} bytes, then {full_bytes}, then {final_bytes}")
-        for (pid, early_mb, early_fds), (same_pid, late_mb, late_fds) in zip(early, late, strict=True):
+        for (pid, early_mb, early_fds), (same_pid, late_mb, late_fds) in zip(
+            early, late, strict=True
+        ):
             assert pid == same_pid
             assert late_mb <= 1.1 * early_mb
             assert late_fds <= 1.1 * early_fds
@@ -127,7 +160,10 @@ def test_memory_and_descriptors_stay_level_and_redis_shrinks_on_expiry():
 
 
 def peak_mb(process):
-    return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+    return (
+        int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0])
+        / 1024
+    )
 
 
 def test_a_100_mb_test_costs_the_api_little_memory(tmp_path):
@@ -138,7 +174,12 @@ def test_a_100_mb_test_costs_the_api_little_memory(tmp_path):
         api = server.processes("nsjudge api")[-1]
         before_mb = peak_mb(api)
 
-        result = server.client.judge(language="bash", source="sha256sum", tests=tests, limits={"cpu_seconds": 20, "memory_mb": 32})
+        result = server.client.judge(
+            language="bash",
+            source="sha256sum",
+            tests=tests,
+            limits={"cpu_seconds": 20, "memory_mb": 32},
+        )
 
         print(f"the API's peak grew by {peak_mb(api) - before_mb:.1f} MB")
         assert result.verdict == "accepted"

@@ -23,7 +23,9 @@ PROBLEM = {
     ],
     "groups": [{"name": "large", "points": 9, "scoring": "all"}],
 }
-_TRANSIENT = tuple(f"nsjudge:{name}" for name in ("work", "rate", "swept", "offers", "unserved", "blobs:store"))
+_TRANSIENT = tuple(
+    f"nsjudge:{name}" for name in ("work", "rate", "swept", "offers", "unserved", "blobs:store")
+)
 
 
 def _text(value):
@@ -37,7 +39,9 @@ def _dump(redis, key):
         "hash": lambda: {_text(name): _text(value) for name, value in redis.hgetall(key).items()},
         "list": lambda: list(map(_text, redis.lrange(key, 0, -1))),
         "set": lambda: sorted(map(_text, redis.smembers(key))),
-        "zset": lambda: {_text(name): score for name, score in redis.zrange(key, 0, -1, withscores=True)},
+        "zset": lambda: {
+            _text(name): score for name, score in redis.zrange(key, 0, -1, withscores=True)
+        },
     }
     return [kind, read[kind]()]
 
@@ -70,7 +74,11 @@ def write_sample():
         queued = client.submit(DOUBLE | {"problem": "double"}).id
         paths = [f"/v1/submissions/{finished}?include=hidden,source", f"/v1/batches/{batch.id}"]
         paths += [f"/v1/batches/{batch.id}/results", "/v1/problems/double?include=hidden"]
-        names = [name for name in sorted(map(_text, server.redis.keys())) if not name.startswith(_TRANSIENT)]
+        names = [
+            name
+            for name in sorted(map(_text, server.redis.keys()))
+            if not name.startswith(_TRANSIENT)
+        ]
         sample = {
             "key": key,
             "queued": queued,
@@ -123,17 +131,24 @@ def test_worker_leaves_alone_what_it_cannot_read_and_says_so():
         key = f"nsjudge:submission:{newer.id}"
         server.redis.hset(key, "format", FORMAT + 1)
         server.redis.sadd("nsjudge:queues", f"nsjudge.v{FORMAT + 1}.normal.bash")
-        server.redis.hset(f"nsjudge:submission:{extended.id}", "request", json.dumps(DOUBLE | {"new_field": 1}))
+        server.redis.hset(
+            f"nsjudge:submission:{extended.id}", "request", json.dumps(DOUBLE | {"new_field": 1})
+        )
         before = server.redis.hgetall(key)
 
         with server.add_worker(languages=["bash"]) as worker:
-            assert f"format {FORMAT + 1}" in worker.wait_for("left a job for a newer worker")["reason"]
+            assert (
+                f"format {FORMAT + 1}" in worker.wait_for("left a job for a newer worker")["reason"]
+            )
             assert "new_field" in worker.wait_for("left a submission for another worker")["reason"]
             worker.wait_for(f"leaving records of format v{FORMAT + 1} to newer workers")
             assert server.client.judge(language="bash", source="true").verdict == "completed"
             assert server.redis.hgetall(key) == before
             assert not server.client.get(extended).is_final
-            assert server.http.get(f"/v1/submissions/{newer.id}").json()["error"]["code"] == "newer_format"
+            assert (
+                server.http.get(f"/v1/submissions/{newer.id}").json()["error"]["code"]
+                == "newer_format"
+            )
 
             server.redis.hset(key, "format", FORMAT)  # as it is to a worker that can read it
             assert server.client.wait(newer).status == "finished"

@@ -38,7 +38,9 @@ S3_ACCESS = {
 
 
 def sh(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, check=False, **options
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -48,7 +50,16 @@ def weed():
     if not (folder / "bin/weed").exists():
         if not shutil.which("micromamba"):
             pytest.skip("the S3 server comes from conda-forge, and micromamba is not installed")
-        sh("micromamba", "create", "--yes", "--prefix", folder, "--channel", "conda-forge", "seaweedfs")
+        sh(
+            "micromamba",
+            "create",
+            "--yes",
+            "--prefix",
+            folder,
+            "--channel",
+            "conda-forge",
+            "seaweedfs",
+        )
     return folder / "bin/weed"
 
 
@@ -64,7 +75,9 @@ class Host:
 
     def start(self, *command, **options):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = self._stack.enter_context(subprocess.Popen([*self.prefix, *map(str, command)], **quiet, **options))
+        process = self._stack.enter_context(
+            subprocess.Popen([*self.prefix, *map(str, command)], **quiet, **options)
+        )
         self._stack.callback(process.kill)
         return process
 
@@ -84,7 +97,11 @@ class Host:
 
 def network(stack):
     hub, *others = (Host(stack) for _ in range(3))
-    for words in ("link add switch type bridge", f"addr add {HUB}/24 dev switch", "link set switch up"):
+    for words in (
+        "link add switch type bridge",
+        f"addr add {HUB}/24 dev switch",
+        "link set switch up",
+    ):
         hub.ip(words)
     for number, host in enumerate(others):
         hub.ip(f"link add port{number} type veth peer name wire netns {host.pid}")
@@ -103,9 +120,32 @@ def succeeds(action):
 def start_redis(hub, folder):
     key, certificate = folder / "key.pem", folder / "certificate.pem"
     identity = ["-subj", "/CN=redis", "-addext", f"subjectAltName=IP:{HUB}"]
-    sh("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate, *identity)
-    options = f"--bind {HUB} --port 0 --tls-port 6380 --tls-auth-clients no --requirepass open-sesame"
-    hub.start("redis-server", *options.split(), "--tls-cert-file", certificate, "--tls-key-file", key, "--dir", folder)
+    sh(
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+        *identity,
+    )
+    options = (
+        f"--bind {HUB} --port 0 --tls-port 6380 --tls-auth-clients no --requirepass open-sesame"
+    )
+    hub.start(
+        "redis-server",
+        *options.split(),
+        "--tls-cert-file",
+        certificate,
+        "--tls-key-file",
+        key,
+        "--dir",
+        folder,
+    )
     url = f"rediss://:open-sesame@{HUB}:6380/0?ssl_ca_certs={certificate}"
     wait_until(lambda: succeeds(redis.Redis.from_url(url).ping))
     return url
@@ -113,9 +153,15 @@ def start_redis(hub, folder):
 
 def start_s3(weed, hub, folder):
     credentials = [{"accessKey": "judge", "secretKey": "open-sesame"}]
-    identity = {"name": "judge", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
+    identity = {
+        "name": "judge",
+        "credentials": credentials,
+        "actions": ["Admin", "Read", "Write", "List"],
+    }
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    options = f"server -ip {HUB} -master.volumeSizeLimitMB 256 -volume.max 30 -master.telemetry=false -s3"
+    options = (
+        f"server -ip {HUB} -master.volumeSizeLimitMB 256 -volume.max 30 -master.telemetry=false -s3"
+    )
     hub.start(weed, *options.split(), "-dir", folder, "-s3.config", folder / "s3.json", cwd=folder)
     wait_until(lambda: succeeds(lambda: httpx.get(f"http://{HUB}:8333", trust_env=False)), 120)
     make_bucket = "import s3fs; s3fs.S3FileSystem().mkdir('blobs')"
@@ -126,13 +172,23 @@ def test_large_test_is_judged_and_a_cut_link_loses_nothing(tmp_path, weed):
     large = tmp_path / "large"
     large.write_bytes(os.urandom(1 << 20) * 100)
     tests = [{"stdin": large, "expected": f"{hashlib.sha256(large.read_bytes()).hexdigest()} -"}]
-    slow = {"language": "bash", "source": "sleep 3.07; sha256sum", "tests": tests, "limits": {"cpu_seconds": 20}}
+    slow = {
+        "language": "bash",
+        "source": "sleep 3.07; sha256sum",
+        "tests": tests,
+        "limits": {"cpu_seconds": 20},
+    }
     with contextlib.ExitStack() as stack:
         hub, hosts = network(stack)
         stack.enter_context(hub.entered())
         redis_url = start_redis(hub, tmp_path)
         start_s3(weed, hub, tmp_path)
-        shared = {"redis_url": redis_url, "blob_url": "s3://blobs/judge", "languages": ["bash"], "env": S3_ACCESS}
+        shared = {
+            "redis_url": redis_url,
+            "blob_url": "s3://blobs/judge",
+            "languages": ["bash"],
+            "env": S3_ACCESS,
+        }
 
         def start(name, host, *arguments):
             own = {"data_dir": tmp_path / name / "data", "cache_dir": tmp_path / name / "cache"}
@@ -140,13 +196,17 @@ def test_large_test_is_judged_and_a_cut_link_loses_nothing(tmp_path, weed):
 
         key = cli("keys", "create", "--redis-url", redis_url).stdout.strip()
         api = start("api", hub, "api", "--host", HUB, "--port", 8000)
-        workers = [start(f"worker{n}", host, "worker", "--workers", 1) for n, host in enumerate(hosts)]
+        workers = [
+            start(f"worker{n}", host, "worker", "--workers", 1) for n, host in enumerate(hosts)
+        ]
         api.wait_for("listening")
         client = nsjudge.Client(f"http://{HUB}:8000", key)
         wait_until(lambda: sum(bool(w["languages"]) for w in client.health()["workers"]) == 2, 120)
 
         submitted = client.submit(slow)
-        (cut,) = wait_until(lambda: [n for n, each in enumerate(workers) if each.processes("sleep 3.07")], 120)
+        (cut,) = wait_until(
+            lambda: [n for n, each in enumerate(workers) if each.processes("sleep 3.07")], 120
+        )
         hub.ip(f"link set port{cut} down")
         result = client.wait(submitted)
 
@@ -154,7 +214,9 @@ def test_large_test_is_judged_and_a_cut_link_loses_nothing(tmp_path, weed):
         wait_until(lambda: len(client.health()["workers"]) == 1)
         hub.ip(f"link set port{cut} up")
         wait_until(lambda: len(client.health()["workers"]) == 2, 120)
-        assert [r.verdict for r in client.batch_results(client.submit_batch([slow] * 2))] == ["accepted"] * 2
+        assert [r.verdict for r in client.batch_results(client.submit_batch([slow] * 2))] == [
+            "accepted"
+        ] * 2
         assert client.get(submitted) == result
         assert "can lose submissions" in api.log
         assert "open-sesame" not in api.log + workers[0].log + workers[1].log

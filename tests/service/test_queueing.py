@@ -28,7 +28,11 @@ def picks(backlog, count):
     return taken
 
 
-@given(st.sets(st.builds(QueueName.of, st.sampled_from(PRIORITIES), st.sampled_from("abc")), min_size=1))
+@given(
+    st.sets(
+        st.builds(QueueName.of, st.sampled_from(PRIORITIES), st.sampled_from("abc")), min_size=1
+    )
+)
 def test_the_highest_lane_gets_most_and_no_queue_starves(backlog):
     taken = picks(backlog, 4 * (PATIENCE + 2))
     highest = min((queue.priority for queue in backlog), key=PRIORITIES.index)
@@ -40,7 +44,12 @@ def test_the_highest_lane_gets_most_and_no_queue_starves(backlog):
 
 def test_high_priority_is_next_behind_ten_thousand_low_ones():
     with Server(languages=["bash"]) as server:
-        slow = {"language": "bash", "source": "sleep 100.06", "limits": {"wall_seconds": 120}, "priority": "low"}
+        slow = {
+            "language": "bash",
+            "source": "sleep 100.06",
+            "limits": {"wall_seconds": 120},
+            "priority": "low",
+        }
         batch = server.client.submit_batch([slow] * 10_000)
         program = wait_until(lambda: server.processes("sleep 100.06"))[0]
         urgent = server.client.submit({**QUICK, "priority": "high"})
@@ -57,12 +66,20 @@ def test_work_goes_only_to_a_worker_that_has_its_languages():
     checker = {"type": "program", "language": "python", "source": "pass"}
     with Server(workers=0, languages=["bash", "python", "c"]) as server:
         assert server.client.health()["problems"] == ["no worker is running"]
-        both, plain = server.client.submit({**QUICK, "checker": checker}), server.client.submit(QUICK)
+        both, plain = (
+            server.client.submit({**QUICK, "checker": checker}),
+            server.client.submit(QUICK),
+        )
 
         with server.add_worker(languages=["bash"]):
             assert server.client.wait(plain).verdict == "completed"
-            health = wait_until(lambda: (found := server.client.health())["status"] == "ok" and found)
-            assert (health["queue"]["unserved"], server.client.get(both).status) == (["bash and python"], "queued")
+            health = wait_until(
+                lambda: (found := server.client.health())["status"] == "ok" and found
+            )
+            assert (health["queue"]["unserved"], server.client.get(both).status) == (
+                ["bash and python"],
+                "queued",
+            )
             assert health["queue"]["oldest_job_seconds"] > 0
             with pytest.raises(nsjudge.InvalidInput, match="no worker has c"):
                 server.client.submit(language="c", source="")
@@ -72,14 +89,19 @@ def test_work_goes_only_to_a_worker_that_has_its_languages():
 
 
 def test_nothing_stays_queued_for_ever_behind_a_worker_with_another_blob_store(tmp_path):
-    with Server(workers=0, unserved_seconds=1) as server, server.add_worker(languages=["bash"], blob_url=tmp_path):
+    with (
+        Server(workers=0, unserved_seconds=1) as server,
+        server.add_worker(languages=["bash"], blob_url=tmp_path),
+    ):
         wait_until(lambda: "blob_url" in str(server.client.health()["problems"]))
         assert server.http.get("/v1/health").status_code == 503
         single, batch = server.client.submit(QUICK), server.client.submit_batch([QUICK] * 9)
 
         results = [server.client.wait(single), *server.client.batch_results(batch)]
 
-        assert {(r.verdict, r.message) for r in results} == {("judge_error", "no worker has had bash for 1 s")}
+        assert {(r.verdict, r.message) for r in results} == {
+            ("judge_error", "no worker has had bash for 1 s")
+        }
         wait_until(lambda: server.client.health()["queue"]["oldest_job_seconds"] is None)
 
 
@@ -93,7 +115,9 @@ def test_results_expire_and_only_blobs_that_nothing_needs_are_collected():
 
         of_the_problem = stored()
         client.judge(language="bash", source="wc -c", problem="kept")
-        large = client.judge(language="bash", source="cat", tests=[{"stdin": "x" * 400_000}], keep_output_kb=500)
+        large = client.judge(
+            language="bash", source="cat", tests=[{"stdin": "x" * 400_000}], keep_output_kb=500
+        )
         list(client.batch_results(client.submit_batch([QUICK] * 3)))
         client.put_blob(b"never used")
 
@@ -104,5 +128,10 @@ def test_results_expire_and_only_blobs_that_nothing_needs_are_collected():
         assert client.judge(language="bash", source="wc -c", problem="kept").verdict == "accepted"
         client.delete_problem("kept")
         wait_until(lambda: stored() == 0)
-        for pattern in ("nsjudge:submission:*", "nsjudge:batch:*", "nsjudge:index:[aop]*", "rq:job:*"):
+        for pattern in (
+            "nsjudge:submission:*",
+            "nsjudge:batch:*",
+            "nsjudge:index:[aop]*",
+            "rq:job:*",
+        ):
             assert server.redis.keys(pattern) == []

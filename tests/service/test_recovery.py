@@ -101,7 +101,10 @@ def test_waiters_and_running_work_outlast_a_redis_outage(one):
             waiting = pool.submit(one.http.get, f"{url}?wait=120")
             reads = 0
             while reads < 2:  # The first finds it; the second is the waiter's own.
-                reads += f"HMGET nsjudge:submission:{submitted.id} format" in monitor.next_command()["command"]
+                reads += (
+                    f"HMGET nsjudge:submission:{submitted.id} format"
+                    in monitor.next_command()["command"]
+                )
         with one.http.stream("GET", f"{url}/events") as stream:
             wait_until(lambda: one.processes("sleep 2.04"))
             one.process.send_signal(signal.SIGSTOP)  # so that Redis stays away
@@ -182,11 +185,18 @@ def test_first_final_result_stands_and_a_stale_attempt_is_refused(idle):
     submissions, submitted = idle.store.submissions, idle.client.submit(QUICK)
 
     def ending(record, verdict):
-        return [(record, nsjudge.Result(id=record.id, language="bash", verdict=nsjudge.Verdict(verdict)))]
+        return [
+            (
+                record,
+                nsjudge.Result(id=record.id, language="bash", verdict=nsjudge.Verdict(verdict)),
+            )
+        ]
 
     (stale,) = submissions.claim(QUEUE, submitted.id, [submitted.id], "first")
     assert submissions.claim(QUEUE, submitted.id, [submitted.id], "rival") == []
-    wait_until(lambda: end_lease(idle, submitted.id) or idle.client.get(submitted).status == "queued")
+    wait_until(
+        lambda: end_lease(idle, submitted.id) or idle.client.get(submitted).status == "queued"
+    )
     (current,) = submissions.claim(QUEUE, submitted.id, [submitted.id], "second")
 
     assert submissions.renew("first", [submitted.id]) == [submitted.id]
@@ -200,7 +210,9 @@ def test_time_that_redis_was_away_does_not_count_against_a_lease(idle):
     submitted = idle.client.submit(QUICK)
     idle.store.submissions.claim(QUEUE, submitted.id, [submitted.id], "alive")
     with idle.redis.pipeline() as as_after_an_outage:
-        as_after_an_outage.zadd("nsjudge:leases", {submitted.id: 1}).set("nsjudge:swept_ms", 1).execute()
+        as_after_an_outage.zadd("nsjudge:leases", {submitted.id: 1}).set(
+            "nsjudge:swept_ms", 1
+        ).execute()
 
     Reaper(idle.store).sweep()
 
@@ -252,7 +264,11 @@ def test_redis_out_of_memory_refuses_new_work_and_finishes_the_old(one):
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
 def test_full_disk_acknowledges_nothing_and_passes(tmp_path):
     mount = f'mount -t tmpfs -o size=8m disk {tmp_path} && exec "$@"'
-    with Server(languages=["bash"], data_dir=tmp_path / "data", prefix=["unshare", "--mount", "sh", "-c", mount, "-"]) as server:
+    with Server(
+        languages=["bash"],
+        data_dir=tmp_path / "data",
+        prefix=["unshare", "--mount", "sh", "-c", mount, "-"],
+    ) as server:
         filler = Path(f"/proc/{server.process.pid}/root{tmp_path}/filler")
         with pytest.raises(OSError, match="No space"):
             filler.write_bytes(bytes(9 << 20))

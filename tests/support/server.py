@@ -36,7 +36,10 @@ def leftovers(pid):
     """The folders and cgroups of the sandbox of a process."""
     prefix = f"nsjudge-{pid}-"
     cgroups = (Path(top, name) for top, names, _ in os.walk("/sys/fs/cgroup") for name in names)
-    return [*Settings().work_path.glob(f"{prefix}*"), *(path for path in cgroups if path.name.startswith(prefix))]
+    return [
+        *Settings().work_path.glob(f"{prefix}*"),
+        *(path for path in cgroups if path.name.startswith(prefix)),
+    ]
 
 
 class Process:

@@ -1,0 +1,78 @@
+"""Settings come from flags, then variables, then the file; a mistake is named."""
+
+import itertools
+
+import msgspec
+import pytest
+import yaml
+
+from nsjudge.settings import Settings, as_variables, load_settings
+from tests.support import ROOT, cli
+
+DEFAULTS = ROOT / "config/defaults.yaml"
+
+
+def test_the_documented_defaults_are_the_real_ones_and_each_has_a_comment():
+    lines = DEFAULTS.read_text().splitlines()
+    assert yaml.safe_load("\n".join(lines)) == msgspec.structs.asdict(Settings())
+    assert all(
+        above.startswith("# ") for above, line in itertools.pairwise(lines) if line[:1].isalpha()
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_flag_then_variable_then_file(tmp_path, monkeypatch, encoding):
+    (tmp_path / "s.yaml").write_text("port: 1\r\n\r\nworkers: 1\r\nmax_tests: 1\r\n", encoding)
+    monkeypatch.setenv("NSJUDGE_PORT", "2")
+    monkeypatch.setenv("NSJUDGE_WORKERS", "2")
+    monkeypatch.setenv("NSJUDGE_CORS_ORIGINS", "https://a.example, https://b.example")
+
+    settings = load_settings(tmp_path / "s.yaml", port=3, workers=None)
+
+    assert (settings.port, settings.workers, settings.max_tests) == (3, 2, 1)
+    assert settings.cors_origins == ["https://a.example", "https://b.example"]
+
+
+def test_child_processes_get_the_same_settings(monkeypatch):
+    settings = msgspec.structs.replace(
+        load_settings(), pin_workers=True, languages=["c", "go"], drain_seconds=0.5
+    )
+    for name, value in as_variables(settings).items():
+        monkeypatch.setenv(name, value)
+    assert load_settings() == settings
+
+
+@pytest.mark.parametrize(
+    ("text", "variables", "words"),
+    [
+        ("wokers: 2", {}, "did you mean workers?"),
+        ("port: many", {}, "`port`"),
+        ("port: [", {}, "line 1"),
+        ("- port", {}, "key: value"),
+        ("a: &a [*a]", {}, "values"),
+        ("", {"NSJUDGE_MAX_TESTS": "-1"}, "NSJUDGE_MAX_TESTS"),
+        ("languages: [klingon]", {}, "klingon"),
+        ("key_rate: often", {}, "key_rate"),
+        ("callback_hosts: [a.example]", {}, "callback_secret"),
+        ("redis_url: http://127.0.0.1:1", {}, "redis_url"),
+        ("blob_url: nothing://here", {}, "blob_url"),
+        ("host: 192.0.2.1", {}, "cannot listen on 192.0.2.1"),
+    ],
+)
+def test_mistake_is_named_with_exit_status_2(tmp_path, text, variables, words):
+    (tmp_path / "s.yaml").write_text(text)
+    arguments = [
+        "--config",
+        tmp_path / "s.yaml",
+        "--port",
+        0,
+        "--workers",
+        0,
+        "--data-dir",
+        tmp_path,
+    ]
+
+    done = cli("serve", *arguments, env=variables, timeout=120)
+
+    assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+    assert "Traceback" not in done.stderr
