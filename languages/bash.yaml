@@ -3,7 +3,7 @@ aliases: [sh, shell]
 extensions: [.sh, .bash]
 source_file: main.sh
 converts_crlf: true  # Bash takes a carriage return for part of the word before it.
-install: {apt: [bash]}
+install: {apt: [bash], conda: [bash]}
 
 tools:
   bash: {names: [bash]}
@@ -25,10 +25,10 @@ run:
 code_tests:
   # On the source's first line, so that line numbers in messages stay right.
   template: |
-    read -r _nsjudge_token <&4; {source}
+    read -r _token{unique} <&4; {source}
     set -e
     {code}
-    builtin echo "$_nsjudge_token" >&3
+    builtin echo "$_token{unique}" >&3
 
 self_test:
   source: |

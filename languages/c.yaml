@@ -2,12 +2,13 @@ title: C
 aliases: [gcc]
 extensions: [.c]
 source_file: main.c
-install: {apt: [gcc, libc6-dev]}
+install: {apt: [gcc, libc6-dev], conda: [gcc]}
 
 tools:
   cc: {names: [gcc]}
 variables:
   standard: gnu17
+  knows_standard: {ask: ["{cc}", "-std={standard}", -fsyntax-only, -x, c, /dev/null]}
   # gold links a static program in half the time.
   linker: {ask: [sh, -c, "command -v ld.gold >/dev/null && echo gold || echo bfd"]}
 version: {ask: ["{cc}", --version], pattern: '\s(\d+\.\d+\.\d+)(?:\s|$)'}
@@ -55,3 +56,15 @@ self_test:
         volatile double four = 4;
         return !(fgets(line, sizeof line, stdin) && sqrt(four) == 2 && fputs(line, stdout) >= 0);
     }
+
+variants:
+  c99: {title: C99, variables: {standard: gnu99}}
+  c11: {title: C11, variables: {standard: gnu11}}
+  c17: {title: C17, variables: {standard: gnu17}}
+  c23: {title: C23, variables: {standard: gnu2x}}
+  c-clang:
+    title: C (Clang)
+    aliases: [clang]
+    install: {apt: [clang], conda: [clang]}
+    tools: {cc: {names: [clang]}}
+    version: {pattern: 'version (\d+\.\d+\.\d+)'}

@@ -2,12 +2,13 @@ title: C++
 aliases: [c++, g++, cxx]
 extensions: [.cpp, .cc, .cxx, .c++, .C]
 source_file: main.cpp
-install: {apt: [g++]}
+install: {apt: [g++], conda: [gxx]}
 
 tools:
   cxx: {names: [g++]}
 variables:
   standard: gnu++20
+  knows_standard: {ask: ["{cxx}", "-std={standard}", -fsyntax-only, -x, c++, /dev/null]}
   # gold links a static program in half the time.
   linker: {ask: [sh, -c, "command -v ld.gold >/dev/null && echo gold || echo bfd"]}
   # The precompiled header is used only where these are the same.
@@ -66,15 +67,24 @@ self_test:
     }
 
 variants:
+  cpp11: {title: C++11, aliases: [c++11], variables: {standard: gnu++11}}
+  cpp14: {title: C++14, aliases: [c++14], variables: {standard: gnu++14}}
   cpp17: {title: C++17, aliases: [c++17], variables: {standard: gnu++17}}
   cpp20: {title: C++20, aliases: [c++20], variables: {standard: gnu++20}}
   cpp23: {title: C++23, aliases: [c++23], variables: {standard: gnu++2b}}
+  cpp-clang:
+    title: C++ (Clang)
+    aliases: [clang++]
+    install: {apt: [clang, g++], conda: [clangxx]}
+    tools: {cxx: {names: [clang++]}}
+    version: {pattern: 'version (\d+\.\d+\.\d+)'}
+    prepare: {precompiled header: null}  # Clang uses one only where it is named.
 
 environments:
   boost:
-    packages: {apt: [libboost-dev, libssl-dev]}
+    packages: {apt: [libboost-dev, libssl-dev], conda: [libboost-headers, libopenssl-static]}
     variables:
-      linking: [-static, -s, "-fuse-ld={linker}", -lssl, -lcrypto]
+      linking: [-static, -s, "-fuse-ld={linker}", "-I{libraries}/include", "-L{libraries}/lib", -lssl, -lcrypto]
     compile:
       hide: {/usr/include/boost: null}
     self_test:

@@ -2,7 +2,7 @@ title: Go
 aliases: [golang]
 extensions: [.go]
 source_file: main.go
-install: {apt: [golang-go]}
+install: {apt: [golang-go], conda: [go-nocgo]}
 
 tools:
   go: {names: [go]}
@@ -16,6 +16,7 @@ prepare:
     env: {GOCACHE: "{work}/cache"}
     commands:
       - ["{go}", build, bufio, bytes, container/heap, container/list, container/ring, crypto/md5,
+         encoding/json, testing,
          errors, fmt, index/suffixarray, io/ioutil, log, math/big, math/cmplx, math/rand, os,
          regexp, runtime/debug, sort, strconv, strings, sync, text/scanner, time, unicode/utf8]
     outputs: [cache, cache/*]
@@ -45,13 +46,20 @@ run:
   memory_allowance_mb: 16  # the collector's slack
   extra_processes: 8  # the runtime's own threads
   out_of_memory: ['^fatal error: (runtime: )?out of memory']
-  failed_assertion: ['^panic: (?!runtime error)']
+  failed_assertion: ['^panic: (?!runtime error)', '^a test failed']
 
 code_tests:
-  entry_pattern: '\bfunc\s+main\s*\('
+  entry_pattern: '\bfunc\s+(main\s*\(|Test\w*\s*\(\w+ \*testing\.T\))'
   wrap: "func main() {\n{code}\n}"
-  rewrite_source: {'\bfunc\s+main\s*\(': 'func _('}
-  rewrite_code: {'\bfunc\s+main\s*\(': 'func nsjudgeTest('}
+  rewrite_source:
+    '\bfunc\s+main\s*\(': 'func _('
+    '(?m)^package\s+\w+': package main
+  rewrite_code:
+    '\bfunc\s+main\s*\(\)': 'func init() { nsjudgeMain = nsjudgeTest }; func nsjudgeTest()'
+    # In the style of `go test`. Only the test's file imports testing, which is slow to link.
+    '(?m)^func\s+(Test\w*)(\s*\(\w+ \*testing\.T\))': >-
+      func init() { nsjudgeAdd(\1, "\1", (*testing.T).Run, func(all func(*testing.T)) {
+      testing.Main(nil, []testing.InternalTest{{Name: "tests", F: all}}, nil, nil) }) }; func \1\2
   files:
     # First by name, so that it takes the token before the solution's variables are set.
     0_nsjudge.go: |
@@ -59,15 +67,42 @@ code_tests:
 
       import "syscall"
 
-      var nsjudgeToken = func() []byte {
+      var token{unique} = func() []byte {
           token := make([]byte, 64)
           size, _ := syscall.Read(4, token)
           return token[:size]
       }()
 
+      var nsjudgeMain func()
+      var nsjudgeTests []func(any)
+      var nsjudgeStart func(finish func())
+
+      func nsjudgeAdd[T any](test func(T), name string, run func(T, string, func(T)) bool, start func(func(T))) {
+          nsjudgeTests = append(nsjudgeTests, func(t any) { run(t.(T), name, test) })
+          nsjudgeStart = func(finish func()) {
+              start(func(t T) {
+                  // This returns once parallel tests have ended too.
+                  passed := run(t, "all", func(all T) {
+                      for _, each := range nsjudgeTests {
+                          each(all)
+                      }
+                  })
+                  if passed {
+                      finish()
+                  } else {
+                      syscall.Write(2, []byte("a test failed\n"))
+                  }
+              })
+          }
+      }
+
       func main() {
-          nsjudgeTest()
-          syscall.Write(3, nsjudgeToken)
+          finish := func() { syscall.Write(3, token{unique}) }
+          if nsjudgeStart != nil {
+              nsjudgeStart(finish)
+          }
+          nsjudgeMain()
+          finish()
       }
 
 self_test:

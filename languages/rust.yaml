@@ -2,7 +2,7 @@ title: Rust
 aliases: [rs]
 extensions: [.rs]
 source_file: main.rs
-install: {apt: [rustc]}
+install: {apt: [rustc], conda: [rust]}
 
 tools:
   rustc: {names: [rustc], ask: [--print, sysroot], within: bin/rustc}

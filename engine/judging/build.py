@@ -119,7 +119,9 @@ class Builder:
         values: dict[str, str | Sequence[str]] = {
             "entry": f"{PROGRAM}/{program.entry}",
             "entry_stem": stem,
+            "entry_base": str(PurePosixPath(program.entry).with_suffix("")),
             "sources": [f"{PROGRAM}/{name}" for name in program.sources],
+            "other_sources": [f"{PROGRAM}/{name}" for name in program.sources[1:]],
         }
         # Programs look for their data, and scripts for each other, in the working folder.
         beside = program.sources if definition.compile else [program.entry]
@@ -166,7 +168,9 @@ def _compile(bench: Bench, program: Program, role: str) -> tuple[_Compiled, bool
     values: Values = {
         "entry": program.entry,
         "entry_stem": PurePosixPath(program.entry).stem,
+        "entry_base": str(PurePosixPath(program.entry).with_suffix("")),
         "sources": program.sources,
+        "other_sources": program.sources[1:],
         "flags": program.flags,
         "memory_mb": str(step.limits.memory_mb),
     }

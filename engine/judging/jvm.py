@@ -27,6 +27,12 @@ def public_type(source: str) -> str | None:
     return None
 
 
+def closes_a_block(code: str) -> bool:
+    """Whether it ends a class or a function that the text before it left open."""
+    bare = _NOT_CODE.sub(" ", code)
+    return bare.count("}") > bare.count("{")
+
+
 def main_class(
     files: Mapping[str, bytes], entry_stem: str, source: str, *, last: bool
 ) -> str | None:

@@ -2,12 +2,14 @@
 
 import codecs
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from nsjudge import diskcache
 from nsjudge.errors import InvalidInput
 from nsjudge.judging import jvm
 from nsjudge.records.rules import check_file_names
@@ -112,13 +114,16 @@ def with_code(program: Program, code: str) -> Program:
     joining = definition.code_tests
     assert joining is not None
     source = program.files[program.entry].decode(errors="surrogateescape")
-    if joining.entry_pattern and not re.search(joining.entry_pattern, code):
-        code = fill(joining.wrap, {"code": code})
+    # No solution can hold its own digest, so none can spell a name that is made from it.
+    unique = diskcache.key_of([program.files[program.entry], code.encode(errors="replace")])[:16]
+    is_whole = not joining.entry_pattern or re.search(joining.entry_pattern, code)
+    if not (is_whole or jvm.closes_a_block(code)):
+        code = fill(joining.wrap, {"code": code, "indented_code": textwrap.indent(code, "    ")})
     for pattern, replacement in joining.rewrite_source.items():
         source = re.sub(pattern, replacement, source)
     for pattern, replacement in joining.rewrite_code.items():
         code = re.sub(pattern, replacement, code)
-    parts = {"source": source, "code": code}
+    parts = {"source": source, "code": code, "unique": unique}
     joined = fill(joining.template, parts).encode(errors="surrogateescape")
     entry = _name_for(joined, program.entry, definition)
     files = {name: content for name, content in program.files.items() if name != program.entry}

@@ -1,30 +1,29 @@
 """Gets toolchains ready: finds them, prepares them, proves them, and remembers that."""
 
 import contextlib
-import os
 import shutil
 import stat
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from nsjudge import diskcache, locks
+from nsjudge import locks
+from nsjudge.errors import SandboxError
 from nsjudge.judging.bench import Bench, place
 from nsjudge.judging.build import matching_entries, run_steps
 from nsjudge.records import LanguageInfo, data
 from nsjudge.sandbox import Command, Sandbox
-from nsjudge.sandbox.config import BINARIES, JAILS
 from nsjudge.settings import Settings
-from nsjudge.toolchains import Catalog, Choice, Toolchain, Unusable
+from nsjudge.toolchains import Catalog, Choice, Toolchain, Unusable, places
 from nsjudge.toolchains.definition import SUPPORT, Prepare, StepLimits
-from nsjudge.version import VERSION
+from nsjudge.toolchains.memos import Memo, Memos
 
 _PREPARE_LIMITS = StepLimits(cpu_seconds=1800, memory_mb=4096, output_mb=1024, processes=512)
+_NOT_YET = "its self-test has not run yet"
 _UNUSED_SECONDS = 14 * 86_400
-_RETRY_SECONDS = 10
 
 
 class Toolbox:
@@ -35,113 +34,138 @@ class Toolbox:
     ) -> None:
         self.catalog = Catalog(settings)
         self._settings, self._sandbox, self._prove = settings, sandbox, prove
-        self._folder = settings.cache_path / "languages"
-        self._ready: dict[Choice, Toolchain] = {}
-        self._failed: dict[Choice, tuple[Unusable, float]] = {}
-        self._lock = threading.RLock()
+        self._memos = Memos(self.catalog, settings)
+        self._known: dict[Choice, Memo] = {}
+        self._locks: dict[Choice, threading.RLock] = {}
         # Called before the slow part, so that a person can be told what the wait is for.
         self.on_prepare: Callable[[Choice], None] = lambda choice: None
 
     def get(self, choice: Choice, *, retest: bool = False) -> Toolchain:
-        if not retest and (toolchain := self._ready.get(choice)):
-            return toolchain
-        with self._lock:
-            failure, since = self._failed.get(choice, (None, 0.0))
-            if retest or failure is None or time.monotonic() - since > _RETRY_SECONDS:
-                try:
-                    self._ready[choice] = self._make_ready(choice, retest)
-                    self._failed.pop(choice, None)
-                    return self._ready[choice]
-                except Unusable as error:
-                    self._ready.pop(choice, None)
-                    failure, _ = self._failed[choice] = error, time.monotonic()
-        reason = failure.message
-        raise Unusable(f"{choice} is not available: {reason}", failure.code, {"language": [reason]})
+        memo = self._known.get(choice)
+        if retest or memo is None or not memo.proved:
+            with self._lock(choice):
+                memo = self._known.get(choice)
+                if retest:
+                    memo = self._memos.discover(choice)
+                elif memo is None or memo.may_be_retried() or not self._memos.holds(choice, memo):
+                    memo = self._memos.recall(choice) or self._memos.discover(choice)
+                memo = self._known[choice] = self._proved(choice, memo, retest)
+        if memo.toolchain is None:
+            message = f"{choice} is not available: {memo.reason}"
+            raise Unusable(message, memo.code, {"language": [memo.reason]})
+        return memo.toolchain
 
-    def describe(self, language: str, *, retest: bool = False) -> LanguageInfo:
-        info = self.catalog.describe(language)
-        try:
-            info.version, info.available = self.get(Choice(language), retest=retest).version, True
-        except Unusable as error:
-            info.reason = error.fields["language"][0]
+    def describe(self, language: str) -> LanguageInfo:
+        """Runs nothing that has been run before, until `refresh` finds a change."""
+        info, memo = self.catalog.describe(language), self._status(Choice(language))
+        if memo.toolchain is None:
+            info.reason = memo.reason
             return info
-        for environment in self.catalog.environments(language):
-            if self._may_be_installed(environment):
-                with contextlib.suppress(Unusable):
-                    self.get(Choice(language, environment), retest=retest)
-                    info.environments.append(environment)
+        info.version, info.available = memo.toolchain.version, True
+        info.environments = [
+            name
+            for name in self.catalog.environments(language)
+            if self._may_be_installed(choice := Choice(language, name))
+            and self._status(choice).toolchain
+        ]
         return info
 
-    def _may_be_installed(self, environment: str) -> bool:
-        folder = self._settings.toolchains_path / "environments"
-        return any(folder.glob(f"{environment}-*"))
+    def survey(self) -> Iterator[list[LanguageInfo]]:
+        """Describes every language: first once the usual ones are tested, then after each other.
+
+        So a worker can take work while, after an upgrade, forty self-tests are run again.
+        """
+        infos, later = {}, []
+        for name in self.catalog.names():
+            if self.catalog.is_usual(name) or not self._is_due(Choice(name)):
+                infos[name] = self.describe(name)
+            else:
+                infos[name] = replace(self.catalog.describe(name), reason=_NOT_YET)
+                later.append(name)
+        yield list(infos.values())
+        for name in later:
+            infos[name] = self.describe(name)
+            yield list(infos.values())
+
+    def _is_due(self, choice: Choice) -> bool:
+        """Whether describing it would run a self-test."""
+        memo = self._found(choice)
+        if memo.toolchain is None or memo.proved:
+            return False
+        parent = self.catalog.variant_of(choice.language)
+        if parent in self.catalog.names() and self._is_due(Choice(parent or "")):
+            return True
+        return not self.waits_for_first_use(choice)
+
+    def waits_for_first_use(self, choice: Choice) -> bool:
+        """A variant with the very tools of a language that works is offered on that one's word.
+
+        So nobody waits for the precompiled header of a C++ standard that they do not use.
+        """
+        parent = self.catalog.variant_of(choice.language)
+        if parent is None or parent not in self.catalog.names():
+            return False
+        memo = self._found(choice)
+        if memo.proved or memo.toolchain is None:
+            return False
+        theirs = self._status(Choice(parent)).toolchain
+        return theirs is not None and theirs.tools == memo.toolchain.tools
 
     def refresh(self) -> None:
         """Forgets what has changed on the host, so that it is found and tested again."""
-        with self._lock:
-            self.catalog.refresh()
-            names = self.catalog.names()
-            self._ready = {
-                choice: toolchain
-                for choice, toolchain in self._ready.items()
-                if choice.language in names and self._remembered(choice) == toolchain
-            }
+        self.catalog.refresh()
+        for choice, memo in list(self._known.items()):
+            if not self._memos.holds(choice, memo):
+                self._known.pop(choice, None)
 
-    def _memo(self, choice: Choice) -> Path:
-        ours = (BINARIES / "runner", JAILS / "seccomp.yaml", JAILS / "base.cfg", Path(__file__))
-        definition = self.catalog.document(choice)
-        harnesses = (JAILS / "harness" / name for name in definition.get("support", ()))
-        settings = self._settings
-        depends_on: list[object] = [
-            VERSION,
-            definition,
-            os.environ.get("PATH"),
-            str(settings.toolchains_path),
-        ]
-        depends_on += [
-            settings.scratch_mb,
-            os.geteuid(),
-            [*map(diskcache.stamp, (*ours, *harnesses))],
-        ]
-        return self._folder / f"{choice}-{diskcache.key_of(depends_on)[:24]}"
+    def _lock(self, choice: Choice) -> threading.RLock:
+        return self._locks.setdefault(choice, threading.RLock())
 
-    def _remembered(self, choice: Choice) -> Toolchain | None:
-        try:
-            memo = self._memo(choice)
-            toolchain = msgspec.msgpack.decode(memo.read_bytes(), type=Toolchain)
-            if not toolchain.is_current():
-                return None
-            for path in (memo, toolchain.support_folder):  # What is in use is not pruned.
-                os.utime(path)
-        except (OSError, KeyError, msgspec.DecodeError):
-            return None
-        return toolchain
+    def _may_be_installed(self, choice: Choice) -> bool:
+        folder = places.environments_folder(self._settings)
+        has_packages = self.catalog.definition(choice).packages
+        return not has_packages or any(folder.glob(f"{choice.environment}-*"))
 
-    def _make_ready(self, choice: Choice, retest: bool) -> Toolchain:
-        if not retest and (toolchain := self._remembered(choice)):
-            return toolchain
-        from nsjudge.toolchains.discovery import Discovery
+    def _found(self, choice: Choice) -> Memo:
+        if memo := self._known.get(choice):
+            return memo
+        with self._lock(choice):
+            memo = self._known.get(choice) or self._memos.recall(choice)
+            memo = self._known[choice] = memo or self._memos.discover(choice)
+        return memo
 
-        toolchain = Discovery(choice, self.catalog.definition(choice), self._settings).toolchain()
-        self._folder.mkdir(0o700, parents=True, exist_ok=True)
-        support = Path(toolchain.support_folder)
-        with locks.holding(self._folder / ".lock", int(support.name[:15], 16)):
-            if not retest and (proved := self._remembered(choice)):  # by another worker, meanwhile
-                return proved
-            if not support.is_dir():
-                self.on_prepare(choice)
-                self._prepare(toolchain, support)
-            memo = self._memo(choice)
-            memo.unlink(missing_ok=True)
-            self._prove(choice, toolchain)
-            diskcache.write_atomically(memo, msgspec.msgpack.encode(toolchain))
-        return toolchain
+    def _status(self, choice: Choice) -> Memo:
+        memo = self._found(choice)
+        if memo.toolchain and not memo.proved and not self.waits_for_first_use(choice):
+            with self._lock(choice):
+                memo = self._known[choice] = self._proved(choice, self._found(choice), False)
+        return memo
+
+    def _proved(self, choice: Choice, memo: Memo, retest: bool) -> Memo:
+        toolchain = memo.toolchain
+        if toolchain is None or memo.proved:
+            return memo
+        folder, support = self._memos.folder, Path(toolchain.support_folder)
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        with locks.holding(folder / ".lock", int(support.name[:15], 16)):
+            theirs = None if retest else self._memos.recall(choice)
+            if theirs and theirs.proved:  # by another worker, meanwhile
+                return theirs
+            try:
+                if not support.is_dir():
+                    if toolchain.definition.prepare:
+                        self.on_prepare(choice)
+                    self._prepare(toolchain, support)
+                self._prove(choice, toolchain)
+            except (Unusable, SandboxError) as error:
+                return self._memos.failed(memo, error.message)
+            return self._memos.keep(replace(memo, proved=True))
 
     def _prepare(self, toolchain: Toolchain, support: Path) -> None:
         from nsjudge.toolchains.discovery import support_files
 
         support.parent.mkdir(0o700, parents=True, exist_ok=True)
-        _prune(self._folder, support.parent)
+        _prune(self._memos.folder, support.parent)
         partial = support.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
@@ -159,11 +183,8 @@ def _run_preparation(
 ) -> None:
     """Each step sees in SUPPORT what the earlier ones made."""
     profile = toolchain.compile_profile
-    mounts = [
-        msgspec.structs.replace(m, source=str(folder)) if m.target == SUPPORT else m
-        for m in profile.mounts
-    ]
-    jail = bench.jail("compiler", msgspec.structs.replace(profile, mounts=tuple(mounts)), {})
+    mounts = [replace(m, source=str(folder)) if m.target == SUPPORT else m for m in profile.mounts]
+    jail = bench.jail("compiler", replace(profile, mounts=tuple(mounts)), {})
     for path, text in step.files.items():
         jail.put(path, text.encode())
     variables = (toolchain.definition.compile or toolchain.definition.run).env | step.env

@@ -2,8 +2,9 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -11,12 +12,14 @@ from nsjudge import diskcache, languages
 from nsjudge.errors import InvalidInput
 from nsjudge.records import LanguageInfo
 from nsjudge.settings import Settings
-from nsjudge.toolchains.definition import Definition, overlay
+from nsjudge.toolchains.definition import Definition
+from nsjudge.toolchains.files import Document, Entry, read_documents, read_entries
 
+T = TypeVar("T")
 _PACKAGED = Path(languages.__file__).parent
-_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]*")
-# A variant or an environment goes by its own name only.
-_NOT_INHERITED = {"aliases": None}
+_USUAL = ("bash", "c", "cpp", "go", "java", "javascript", "python", "rust", "script", "text")
+_READERS = [Path(__file__).with_name(name) for name in ("files.py", "definition.py")]
+_RECOGNISED_WITHIN_BYTES = 64 * 1024
 
 
 class Choice(NamedTuple):
@@ -34,52 +37,75 @@ class Choice(NamedTuple):
         return cls(language, environment or None)
 
 
-class _Entry(msgspec.Struct):
-    origin: str
-    variant_of: str | None
-    document: dict[str, Any]
-    environments: dict[str, dict[str, Any]]
-
-
 class Catalog:
     def __init__(self, settings: Settings) -> None:
         self._folders = (_PACKAGED, settings.languages_path)
         self._cache = settings.cache_path / "languages"
         self._offered = settings.languages
         self._stamp: list[str] = []
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, Entry] = {}
         self._by_alias: dict[str, str] = {}
+        self._definitions: dict[Choice, Definition] = {}
+        self._mistake: tuple[list[str], str, str] | None = None
         self.refresh()
 
     def refresh(self) -> None:
-        """Reads the files again if any has changed. Parsing YAML is slow, so the result is kept."""
-        paths = [p for folder in self._folders for p in sorted(folder.glob("*.y*ml"))]
-        stamp = [diskcache.stamp(path) for path in (*paths, Path(__file__))]
+        """Reads the files again if any has changed. After a mistake, the old ones stay in use."""
+        ours, theirs = map(_language_files, self._folders)
+        stamp = [str(self._folders), *map(diskcache.stamp, ours + theirs)]
         if stamp == self._stamp:
             return
-        kept = self._cache / f"catalog-{diskcache.key_of(stamp)}.json"
+        if self._mistake and self._mistake[0] == stamp:
+            raise InvalidInput(*self._mistake[1:])
         try:
-            entries = msgspec.json.decode(kept.read_bytes(), type=dict[str, _Entry])
-        except (OSError, msgspec.DecodeError):
-            entries = _read(paths)
-            with contextlib.suppress(OSError):
-                diskcache.write_atomically(kept, msgspec.json.encode(entries))
+            entries = self._read(ours, theirs)
+        except InvalidInput as error:
+            self._mistake = stamp, error.message, error.code
+            raise
         for name in self._offered or ():
             if name not in entries:
                 raise InvalidInput(f"the setting languages names {name!r}, which is no language")
         self._entries = {n: e for n, e in entries.items() if n in (self._offered or entries)}
+        # Where two claim an alias, the operator's language gets it.
+        ranked = sorted(self._entries.items(), key=lambda item: not _is_packaged(item[1]))
         self._by_alias = {
-            alias.lower(): name
-            for name, entry in self._entries.items()
-            for alias in entry.document.get("aliases", ())
+            alias.lower(): name for name, e in ranked for alias in e.document.get("aliases", ())
         } | {name: name for name in self._entries}
-        self._stamp = stamp
+        self._stamp, self._definitions = stamp, {}
+
+    def _read(self, ours: list[Path], theirs: list[Path]) -> dict[str, Entry]:
+        def entries() -> dict[str, Entry]:
+            documents = self._kept(
+                "documents", ours, dict[str, Document], lambda: read_documents(ours)
+            )
+            return read_entries(documents, theirs)
+
+        return self._kept("catalog", ours + theirs, dict[str, Entry], entries)
+
+    def _kept(self, name: str, paths: list[Path], kind: type[T], make: Callable[[], T]) -> T:
+        """Parsing YAML is slow, so what is made from it is kept."""
+        key = diskcache.key_of([diskcache.stamp(path) for path in (*paths, *_READERS)])
+        kept = self._cache / f"{name}-{key}.json"
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(kept.read_bytes(), type=kind)
+        made = make()
+        with contextlib.suppress(OSError):
+            diskcache.write_atomically(kept, msgspec.json.encode(made))
+        return made
 
     def names(self) -> list[str]:
         return list(self._entries)
 
     def environments(self, language: str) -> list[str]:
         return list(self._entries[language].environments)
+
+    def variant_of(self, language: str) -> str | None:
+        return self._entries[language].variant_of
+
+    def is_usual(self, language: str) -> bool:
+        """One of those that need no installing, or one that the operator has named or written."""
+        entry = self._entries[language]
+        return bool(self._offered) or language in _USUAL or not _is_packaged(entry)
 
     def lineage(self, language: str) -> list[str]:
         """The names that a problem may use for the language, the most exact first."""
@@ -90,9 +116,12 @@ class Catalog:
     def find(self, name: str, environment: str | None = None, field: str = "language") -> Choice:
         language = self._by_alias.get(name.lower())
         if language is None:
-            problem = (
-                f"there is no language {name[:100]!r}; the languages are {', '.join(self._entries)}"
-            )
+            from difflib import get_close_matches
+
+            near = get_close_matches(name.lower()[:100], self._by_alias, 1, 0.75)
+            hint = f" (did you mean {self._by_alias[near[0]]}?)" if near else ""
+            choices = ", ".join(self._entries)
+            problem = f"there is no language {name[:100]!r}{hint}; the languages are {choices}"
             raise InvalidInput.at(field, problem, "unknown_language")
         if environment is not None and environment not in self._entries[language].environments:
             choices = ", ".join(self.environments(language)) or "none"
@@ -100,26 +129,33 @@ class Catalog:
             raise InvalidInput.at("environment", problem, "unknown_environment")
         return Choice(language, environment)
 
-    def for_file(self, name: str) -> str | None:
-        """The language that a file's extension suggests. The first in its `extensions` counts most."""
-        extension = Path(name).suffix
-        ranked = [
-            (listed.index(candidate), language)
-            for candidate in dict.fromkeys([extension, extension.lower()])
-            for language, entry in self._entries.items()
-            if entry.variant_of is None and candidate in (listed := entry.document["extensions"])
-            if candidate == extension or not self._claims(extension)
-        ]
-        return min(ranked)[1] if ranked else None
+    def for_file(self, name: str, content: bytes = b"") -> str | None:
+        """The language that a file's extension suggests.
 
-    def _claims(self, extension: str) -> bool:
-        return any(extension in entry.document["extensions"] for entry in self._entries.values())
+        Where several have it, the file's `content` decides, and then whose list has it earliest.
+        """
+        suffix = Path(name).suffix
+        text = content[:_RECOGNISED_WITHIN_BYTES].decode(errors="replace")
+        for extension in (suffix, suffix.lower()):
+            ranked = []
+            for language, entry in self._entries.items():
+                if extension in (listed := entry.document["extensions"]):
+                    pattern = entry.document.get("recognised_by")
+                    recognised = bool(pattern and re.search(pattern, text, re.MULTILINE))
+                    if recognised or entry.variant_of is None:
+                        ranked.append((not recognised, listed.index(extension), language))
+            if ranked:
+                return min(ranked)[-1]
+        return None
 
     def document(self, choice: Choice) -> dict[str, Any]:
-        return _document(self._entries[choice.language], choice.environment)
+        return self._entries[choice.language].with_environment(choice.environment)
 
     def definition(self, choice: Choice) -> Definition:
-        return msgspec.convert(self.document(choice), Definition)
+        known = self._definitions
+        if choice not in known:
+            known[choice] = msgspec.convert(self.document(choice), Definition)
+        return known[choice]
 
     def describe(self, language: str) -> LanguageInfo:
         """What the files say. Whether the language works here is for its self-test to say."""
@@ -137,52 +173,11 @@ class Catalog:
         )
 
 
-def _document(entry: _Entry, environment: str | None) -> dict[str, Any]:
-    return (
-        overlay(entry.document, entry.environments[environment]) if environment else entry.document
-    )
+def _language_files(folder: Path) -> list[Path]:
+    """Without the hidden files that editors leave."""
+    paths = folder.glob("*.y*ml")
+    return sorted(p for p in paths if p.suffix in (".yaml", ".yml") and p.name[0] not in ".#")
 
 
-def _read(paths: list[Path]) -> dict[str, _Entry]:
-    from nsjudge.toolchains.validation import check_definition
-    from nsjudge.yamlfile import read_mapping
-
-    files: dict[str, tuple[str, dict[str, Any]]] = {}
-    for path in paths:  # The operator's file lies over ours of the same name.
-        ours = files.get(path.stem, ("", {}))[1]
-        files[path.stem] = str(path), overlay(ours, read_mapping(path))
-    entries: dict[str, _Entry] = {}
-    for name, (origin, document) in files.items():
-        variants = _sections(document, "variants", origin)
-        for variant, changes in {name: {}, **variants}.items():
-            if variant in entries or not _NAME.fullmatch(variant):
-                raise _mistake(
-                    origin, f"the name {variant!r} is taken, or is not like `python3.11`"
-                )
-            merged = overlay(document, changes if variant == name else _NOT_INHERITED | changes)
-            environments = _sections(merged, "environments", origin)
-            entries[variant] = _Entry(
-                origin, None if variant == name else name, merged, environments
-            )
-    for name, entry in entries.items():
-        for environment in (None, *entry.environments):
-            try:
-                check_definition(_document(entry, environment))
-            except InvalidInput as error:
-                raise _mistake(entry.origin, f"in {Choice(name, environment)}: {error}") from None
-    return entries
-
-
-def _sections(document: dict[str, Any], key: str, origin: str) -> dict[str, dict[str, Any]]:
-    """Takes the variants or the environments out of a document."""
-    sections = document.pop(key, {})
-    if not isinstance(sections, dict) or not all(
-        isinstance(name, str) and _NAME.fullmatch(name) and isinstance(changes, dict)
-        for name, changes in sections.items()
-    ):
-        raise _mistake(origin, f"{key}: expected lower-case names, each with the keys it changes")
-    return sections
-
-
-def _mistake(origin: str, problem: str) -> InvalidInput:
-    return InvalidInput(f"{origin}: {problem}", "invalid_language_file")
+def _is_packaged(entry: Entry) -> bool:
+    return entry.origin.startswith(f"{_PACKAGED}/")

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 # Where the language's helper files and an environment's libraries appear in a jail.
 SUPPORT = "/judge"
@@ -14,8 +14,10 @@ LATE_PLACEHOLDERS = frozenset(
     {
         "entry",
         "entry_stem",
+        "entry_base",
         "main_class",
         "sources",
+        "other_sources",
         "flags",
         "suite_files",
         "memory_mb",
@@ -26,28 +28,51 @@ LATE_PLACEHOLDERS = frozenset(
 # These hold source code or patterns, whose braces are their own.
 VERBATIM_KEYS = frozenset(
     {"self_test", "files", "template", "wrap", "rewrite_source", "rewrite_code", "title"}
+    | {"recognised_by"}
 )
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z][a-z0-9_]*)\}")
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z][a-z0-9_]*)(:hex)?\}")
 
 Values = Mapping[str, str | Sequence[str]]
+Size = Annotated[int, Meta(ge=1, le=1 << 20)]
+Allowance = Annotated[int, Meta(ge=0, le=1 << 20)]
+# A command or a list of names, which cannot be empty.
+Words = Annotated[list[str], Meta(min_length=1)]
 
 
 class Section(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
+class Install(Section, kw_only=True):
+    """The tools come from `apt` or else `conda`. The makers' own packages go in {installed}."""
+
+    apt: list[str] = []
+    conda: list[str] = []
+    pip: list[str] = []
+    npm: list[str] = []
+    maven: list[str] = []
+    # Of the makers' packages, whose size cannot be asked for beforehand.
+    download_mb: int = 0
+
+    def from_makers(self) -> dict[str, list[str]]:
+        listed = {"pip": self.pip, "npm": self.npm, "maven": self.maven}
+        return {source: names for source, names in listed.items() if names}
+
+
 class Tool(Section, kw_only=True):
-    names: list[str]
+    names: Words
     # Arguments that make it print its real path, for when it is found behind a version manager.
     ask: list[str] = []
     # The tool's place below that path, if it is a folder that is printed.
     within: str = ""
+    # What to call it when it is missing, if not by its names.
+    title: str = ""
 
 
 class Question(Section, kw_only=True):
     """A command that runs on the host, and whose output is the answer."""
 
-    ask: list[str]
+    ask: Words
     pattern: str | None = None
     lines: bool = False
 
@@ -68,14 +93,14 @@ class Step(Section, kw_only=True):
 
 
 class StepLimits(Section, kw_only=True):
-    cpu_seconds: float = 30
-    memory_mb: int = 1024
-    output_mb: int = 128
-    processes: int = 128
+    cpu_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 30
+    memory_mb: Size = 1024
+    output_mb: Size = 128
+    processes: Size = 128
 
 
 class Compile(Step, kw_only=True):
-    commands: list[list[str]]
+    commands: Annotated[list[Words], Meta(min_length=1)]
     outputs: list[str]
     # The outputs are put in each run's working folder, in place of the submitted files.
     outputs_in_work: bool = False
@@ -84,16 +109,16 @@ class Compile(Step, kw_only=True):
 
 
 class Execute(Step, kw_only=True):
-    command: list[str]
+    command: Words
     host: list[str] = []
-    memory_allowance_mb: int = 0
-    extra_processes: int = 0
+    memory_allowance_mb: Allowance = 0
+    extra_processes: Allowance = 0
     out_of_memory: list[str] = []
     failed_assertion: list[str] = []
 
 
 class SyntaxCheck(Section, kw_only=True):
-    command: list[str]
+    command: Words
     when: Literal["first", "on_failure"] = "on_failure"
 
 
@@ -101,7 +126,7 @@ class Prepare(Section, kw_only=True):
     """Work done once for each toolchain, in a jail. What it makes appears in SUPPORT."""
 
     files: dict[str, str] = {}
-    commands: list[list[str]] = []
+    commands: list[Words] = []
     outputs: list[str]
     env: dict[str, str] = {}
 
@@ -109,7 +134,7 @@ class Prepare(Section, kw_only=True):
 class Harness(Section, kw_only=True):
     """A program that is told its test when it starts."""
 
-    command: list[str]
+    command: Words
     kinds: list[Literal["call", "code"]]
     has_tuples: bool = True
 
@@ -129,7 +154,7 @@ class CodeTemplate(Section, kw_only=True):
 
 
 class Suite(Section, kw_only=True):
-    command: list[str]
+    command: Words
 
 
 class SelfTest(Section, kw_only=True):
@@ -142,12 +167,13 @@ class Definition(Section, kw_only=True):
     title: str
     aliases: list[str] = []
     extensions: list[str]
+    recognised_by: str | None = None
     source_file: str
     naming: Literal["fixed", "java"] = "fixed"
     finds_main_class: bool = False
     converts_crlf: bool = False
-    install: dict[str, list[str]] = {}
-    packages: dict[Literal["pip", "npm", "maven", "apt"], list[str]] = {}
+    install: Install = field(default_factory=Install)
+    packages: dict[Literal["pip", "npm", "maven", "apt", "conda"], list[str]] = {}
     tools: dict[str, Tool] = {}
     variables: dict[str, str | list[str] | Question] = {}
     version: Question
@@ -180,7 +206,7 @@ def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 
 def placeholders(texts: Iterable[str]) -> set[str]:
-    return {name for text in texts for name in _PLACEHOLDER.findall(text)}
+    return {name for text in texts for name, _ in _PLACEHOLDER.findall(text)}
 
 
 def fill(text: str, values: Values) -> str:
@@ -188,7 +214,8 @@ def fill(text: str, values: Values) -> str:
 
     def value_of(match: re.Match[str]) -> str:
         value = values.get(match[1], match[0])
-        return value if isinstance(value, str) else " ".join(value)
+        text = value if isinstance(value, str) else " ".join(value)
+        return f"{int(text):x}" if match[2] and text.isdecimal() else text
 
     return _PLACEHOLDER.sub(value_of, text) if "{" in text else text
 

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from nsjudge import diskcache
 from nsjudge.sandbox import PROGRAM, WORK, Mount, Profile, seccomp
 from nsjudge.sandbox.config import BINARIES, JAILS, show
 from nsjudge.settings import Settings
+from nsjudge.toolchains import places
 from nsjudge.toolchains.catalog import Choice
 from nsjudge.toolchains.definition import (
     LIBRARIES,
@@ -52,10 +53,17 @@ class Discovery:
 
     def __init__(self, choice: Choice, definition: Definition, settings: Settings) -> None:
         self._choice, self._definition, self._settings = choice, definition, settings
-        self._watched: list[str] = []
-        self.tools = {name: self._locate(tool) for name, tool in definition.tools.items()}
+        self._conda = places.installed_conda_folder(definition.install.conda, settings)
+        self._installed = places.makers_folder(definition.install, settings)
+        if self._installed and not self._installed.is_dir():
+            raise Unusable(f"it is not installed{self._cure()}", NOT_INSTALLED)
+        try:
+            self.tools = find_tools(definition, settings)
+        except Unusable as error:
+            raise Unusable(error.message + self._cure(), error.code) from None
         self.values: dict[str, str | list[str]] = {**BUILT_IN_VALUES, **self.tools}
         self.values |= {f"{name}_prefix": _prefix(path) for name, path in self.tools.items()}
+        self.values |= {"installed": str(self._installed)} if self._installed else {}
         for name, value in definition.variables.items():
             if isinstance(value, Question):
                 answer = self._answer(value)
@@ -72,37 +80,17 @@ class Discovery:
         if not self._definition.packages:
             return None
         key = diskcache.key_of([self._definition.packages, self.version.split(".")[:2]])
-        return (
-            self._settings.toolchains_path
-            / "environments"
-            / f"{self._choice.environment}-{key[:12]}"
-        )
+        folder = places.environments_folder(self._settings)
+        return folder / f"{self._choice.environment}-{key[:12]}"
 
-    def _locate(self, tool: Tool) -> str:
-        for name in tool.names:
-            for folder in [""] if os.path.isabs(name) else os.get_exec_path():
-                found = os.path.join(folder, name)
-                if not (
-                    os.path.isabs(found) and os.path.isfile(found) and os.access(found, os.X_OK)
-                ):
-                    continue
-                try:
-                    told = _output([found, *tool.ask]) if tool.ask else found
-                except Unusable:  # a version manager's stand-in for something that it lacks
-                    continue
-                real = os.path.realpath(os.path.join(told, tool.within))
-                self._watched += [found, real]
-                # Some tools are one program that acts on the name that it is called by.
-                beside = _prefix(os.path.join(os.path.realpath(folder), name)) == _prefix(real)
-                keeps_name = beside and not tool.ask and not os.path.isabs(name)
-                return os.path.join(os.path.realpath(folder), name) if keeps_name else real
-        packages = " ".join(self._definition.install.get("apt", ()))
-        hint = f"; on Debian and Ubuntu it is in {packages}" if packages else ""
-        raise Unusable(f"{' or '.join(tool.names)} was not found{hint}", NOT_INSTALLED)
+    def _cure(self) -> str:
+        install = self._definition.install
+        can = install.apt or install.conda or install.from_makers()
+        return f": run `nsjudge languages install {self._choice}`" if can else ""
 
     def _answer(self, question: Question) -> str:
         command = fill_command(question.ask, self.values)
-        output = _output(command)
+        output = _output(command, {"PATH": self._search_path(), "LC_ALL": "C.UTF-8"})
         if question.pattern is None:
             return output
         if not (match := re.search(question.pattern, output)):
@@ -120,34 +108,41 @@ class Discovery:
         for step in filter(None, [document.get("compile"), document["run"]]):
             step["env"] = {"PATH": self._search_path(), **_BASE_ENV, **step.get("env", {})}
         definition = msgspec.convert(document, Definition)
-        stamps = {
-            p: diskcache.stamp(p) for p in (*self._watched, *map(str, filter(None, [libraries])))
-        }
+        own = [str(folder) for folder in (self._conda, self._installed) if folder]
+        tools = [diskcache.stamp(os.path.realpath(path)) for path in self.tools.values()]
+        watched = [*map(os.path.realpath, self.tools.values()), *[str(libraries)] * bool(libraries)]
+        stamps = {path: diskcache.stamp(path) for path in watched}
         support = [
             (name, diskcache.key_of(path.read_bytes()))
             for name, path in support_files(definition).items()
         ]
-        tools = [diskcache.stamp(os.path.realpath(path)) for path in self.tools.values()]
-        made_from = [definition.prepare, support, tools, self.version, str(libraries)]
-        folder = (self._settings.cache_path / "prepared").resolve() / diskcache.key_of(made_from)[
-            :24
-        ]
-        shared = [Mount("bind", SUPPORT, str(folder))]
-        shared += [Mount("bind", LIBRARIES, str(libraries))] if libraries else []
         # Without a compiler, the jail that prepares needs what the interpreter needs.
         building: Step = definition.compile or definition.run
+        recipe = [definition.prepare, building.env]
+        # So an environment shares its language's precompiled header and the like.
+        uses_libraries = LIBRARIES.encode() in msgspec.json.encode(recipe)
+        made_from = [recipe, support, tools, own, self.version, uses_libraries and str(libraries)]
+        prepared = (self._settings.cache_path / "prepared").resolve()
+        folder = prepared / diskcache.key_of(made_from)[:24]
+        shared = [Mount("bind", SUPPORT, str(folder))]
+        shared += [Mount("bind", LIBRARIES, str(libraries))] if libraries else []
         run_tools = [self.tools[name] for name in self._tools_that_run()]
         return Toolchain(
             version=self.version,
+            tools=self.tools,
             definition=definition,
             compile_profile=msgspec.structs.replace(
                 _profile(
-                    building, self.tools.values(), _COMPILER_MOUNTS, shared, _COMPILER_SCRATCH_MB
+                    building,
+                    self.tools.values(),
+                    [*_COMPILER_MOUNTS, *own],
+                    shared,
+                    _COMPILER_SCRATCH_MB,
                 ),
                 scratch_files=65_536,
             ),
             run_profile=msgspec.structs.replace(
-                _profile(definition.run, run_tools, (), shared, self._settings.scratch_mb),
+                _profile(definition.run, run_tools, own, shared, self._settings.scratch_mb),
                 host_command=tuple(definition.run.host),
                 host_variables=tuple(
                     f"{k}={v}" for k, v in definition.run.env.items() if definition.run.host
@@ -162,6 +157,7 @@ class Discovery:
 
     def _search_path(self) -> str:
         folders = [*map(os.path.dirname, self.tools.values()), "/usr/bin", "/bin"]
+        folders = [f"{self._conda}/bin", *folders] if self._conda else folders
         return ":".join(dict.fromkeys(folders))
 
     def _tools_that_run(self) -> set[str]:
@@ -172,7 +168,36 @@ class Discovery:
         return placeholders([*definition.run.command, *definition.run.host]) & set(self.tools)
 
 
-def _output(command: list[str]) -> str:
+def find_tools(definition: Definition, settings: Settings) -> dict[str, str]:
+    conda = places.installed_conda_folder(definition.install.conda, settings)
+    return {name: _locate(tool, conda) for name, tool in definition.tools.items()}
+
+
+def _locate(tool: Tool, conda: Path | None) -> str:
+    for found in places.candidates(tool, conda):
+        if not tool.ask:
+            return _by_its_name(found)
+        try:
+            told = os.path.join(_output([found, *tool.ask]), tool.within).rstrip("/")
+        except Unusable:  # a version manager's stand-in for something that it lacks
+            continue
+        if os.path.isabs(told) and os.path.isfile(told):
+            return os.path.realpath(told)
+    raise Unusable(f"{tool.title or ' or '.join(tool.names)} was not found", NOT_INSTALLED)
+
+
+def _by_its_name(found: str) -> str:
+    """The real file. But some tools are one program that acts on the name that it is called by."""
+    folder, name = os.path.split(found)
+    real = os.path.realpath(found)
+    for place in (os.path.realpath(folder), os.path.dirname(real)):
+        named = os.path.join(place, name)
+        if _prefix(named) == _prefix(real) and os.path.realpath(named) == real:
+            return named
+    return real
+
+
+def _output(command: list[str], variables: Mapping[str, str] | None = None) -> str:
     try:
         done = subprocess.run(
             command,
@@ -180,6 +205,7 @@ def _output(command: list[str]) -> str:
             capture_output=True,
             timeout=_ASK_SECONDS,
             cwd="/",
+            env={**os.environ, **(variables or {})},
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:

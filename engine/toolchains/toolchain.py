@@ -1,10 +1,7 @@
 """A language as it was found on this host."""
 
-import os
-
 from msgspec import Struct
 
-from nsjudge import diskcache
 from nsjudge.errors import InvalidInput
 from nsjudge.sandbox import Profile
 from nsjudge.toolchains.definition import Definition
@@ -20,6 +17,7 @@ class Unusable(InvalidInput):
 
 class Toolchain(Struct, kw_only=True):
     version: str
+    tools: dict[str, str]
     # With all placeholders filled in, but for those that depend on the submission.
     definition: Definition
     compile_profile: Profile
@@ -28,8 +26,5 @@ class Toolchain(Struct, kw_only=True):
     support_folder: str
     # Changes with anything that could change a build.
     fingerprint: str
+    # The files that it was found in, each with its stamp.
     stamps: dict[str, str]
-
-    def is_current(self) -> bool:
-        unchanged = all(diskcache.stamp(path) == stamp for path, stamp in self.stamps.items())
-        return unchanged and os.path.isdir(self.support_folder)

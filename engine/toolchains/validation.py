@@ -7,13 +7,14 @@ from typing import Any
 import msgspec
 
 from nsjudge.errors import InvalidInput
-from nsjudge.records.rules import check_file_name
+from nsjudge.records.rules import check_file_name, check_file_names
 from nsjudge.sandbox import seccomp
 from nsjudge.toolchains.definition import (
     LATE_PLACEHOLDERS,
     VERBATIM_KEYS,
     Definition,
     Question,
+    overlay,
     placeholders,
 )
 from nsjudge.toolchains.discovery import BUILT_IN_VALUES, HARNESSES, syscall_actions
@@ -23,9 +24,10 @@ def check_definition(document: dict[str, Any]) -> None:
     try:
         definition = msgspec.convert(document, Definition)
     except msgspec.ValidationError as error:
-        raise InvalidInput(str(error).replace("`$.", "`")) from None
+        raise InvalidInput(_with_its_key(str(error), document)) from None
     check_file_name(definition.source_file, "source_file")
     known = {*BUILT_IN_VALUES, *LATE_PLACEHOLDERS, *definition.variables}
+    known |= {"installed"} if definition.install.from_makers() else set()
     known |= {name + suffix for name in definition.tools for suffix in ("", "_prefix")}
     for key, text in _texts(document, ""):
         if unknown := sorted(placeholders([text]) - known):
@@ -41,15 +43,33 @@ def check_definition(document: dict[str, Any]) -> None:
                 seccomp.policy(syscall_actions(step))
         except InvalidInput as error:
             raise InvalidInput(f"{key}.{error}") from None
-    commands = [
-        definition.run.command,
-        *(definition.compile.commands if definition.compile else ()),
-    ]
-    if not all(commands):
-        raise InvalidInput("run.command and compile.commands: a command cannot be empty")
+    for name, preparation in definition.prepare.items():
+        check_file_names(preparation.files, f"prepare.{name}.files")
+    if "pip" in definition.packages and "python" not in definition.tools:
+        raise InvalidInput("packages.pip: these are installed for a tool named python")
     for name in definition.support:
         if not (HARNESSES / name).is_file():
             raise InvalidInput(f"support: nsjudge has no helper file {name!r}")
+
+
+def _with_its_key(problem: str, document: dict[str, Any]) -> str:
+    """msgspec writes [...] for a key of the operator's choosing, so each is tried alone."""
+    problem = problem.replace("`$.", "`")
+    if not (match := re.search(r"`([\w.]+)\[\.\.\.\]", problem)):
+        return problem
+    path, section = match[1].split("."), document
+    for key in path:
+        section = section[key]
+    for name in section:
+        changes: dict[str, Any] = {other: None for other in section if other != name}
+        for key in reversed(path):
+            changes = {key: changes}
+        try:
+            msgspec.convert(overlay(document, changes), Definition)
+        except msgspec.ValidationError as error:
+            if str(error).replace("`$.", "`") == problem:
+                return problem.replace("[...]", f".{name}", 1)
+    return problem
 
 
 def _texts(value: Any, key: str) -> Iterator[tuple[str, str]]:
@@ -61,12 +81,13 @@ def _texts(value: Any, key: str) -> Iterator[tuple[str, str]]:
     elif isinstance(value, dict):
         for name, item in value.items():
             if name not in VERBATIM_KEYS:
-                yield key, name
+                yield key, str(name)
                 yield from _texts(item, f"{key}.{name}".lstrip("."))
 
 
 def _patterns(definition: Definition) -> Iterator[tuple[str, str]]:
     groups = {
+        "recognised_by": [definition.recognised_by or ""],
         "run.out_of_memory": definition.run.out_of_memory,
         "run.failed_assertion": definition.run.failed_assertion,
         "compile.flags": definition.compile.flags if definition.compile else [],

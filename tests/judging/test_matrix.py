@@ -2,37 +2,60 @@
 
 A case has a `source` and the `verdict` that it must get, by default its own name. Unless it says
 otherwise it is given STDIN and must print ANSWER. It may also pin `exit_code`, `signal`, a part of
-the `message`, or bring its own `tests`, `files` or `limits`.
+the `message`, or bring its own `tests`, `files`, `limits` or `environment`.
+
+A case without a program uses the `accepted` one, so that a slow compiler runs only once. That
+program then takes an order from its first number: 0 to crash, 1 to spin, 2 to fill its memory.
 """
 
 import pytest
 import yaml
 
-from tests.support import ROOT, SLOWNESS, judge, require_language
+from tests.support import ROOT, SLOWNESS, judge
+
+pytest_plugins = ["tests.support.languages"]
 
 STDIN = "héllo\n20 22\n"
 ANSWER = "héllo ✓ 42\n"
-CASES = [
-    pytest.param(path.stem, name, case, id=f"{path.stem}-{name}")
-    for path in sorted((ROOT / "tests/programs").glob("*.yaml"))
-    for name, case in yaml.safe_load(path.read_text()).items()
-]
+ORDERS = {
+    "runtime_error": 0,
+    "time_limit_exceeded": 1,
+    "memory_limit_exceeded": 2,
+    "wrong_answer": 3,
+}
+LIMITS = {"time_limit_exceeded": {"cpu_seconds": 0.4}, "memory_limit_exceeded": {"memory_mb": 64}}
 
 
-@pytest.mark.parametrize(("language", "name", "case"), CASES)
-def test_program_gets_its_verdict(language, name, case):
-    require_language(language)
-    verdict = case.get("verdict", name)
-    limits = {
-        "time_limit_exceeded": {"cpu_seconds": 0.4},
-        "memory_limit_exceeded": {"memory_mb": 64},
-    }
-    limits = limits.get(verdict, {}) | {"output_mb": 1} | case.get("limits", {})
+def cases():
+    for path in sorted((ROOT / "tests/programs").glob("*.yaml")):
+        listed = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        for name, case in listed.items():
+            case = {
+                "verdict": name,
+                "tests": [{"stdin": STDIN, "expected": ANSWER}],
+                **(case or {}),
+            }
+            if not case.keys() & {"source", "files"}:
+                case["source"] = listed["accepted"]["source"]
+                order = {"stdin": f"héllo\n{ORDERS[name]} 22\n", "expected": ANSWER}
+                # The first test shows that the limits leave the language room to work.
+                case["tests"] = [*case["tests"][: name != "time_limit_exceeded"], order]
+                case["after_a_pass"] = True
+            language = "+".join(filter(None, [path.stem, case.get("environment")]))
+            yield pytest.param(language, case, id=f"{path.stem}-{name}")
+
+
+@pytest.mark.parametrize(("language", "case"), list(cases()))
+def test_program_gets_its_verdict(language, case, installed):
+    verdict = case["verdict"]
+    limits = LIMITS.get(verdict, {}) | {"output_mb": 1} | case.get("limits", {})
     if "cpu_seconds" in limits:
         limits["cpu_seconds"] = min(limits["cpu_seconds"] * SLOWNESS, 60)
-    tests = case.get("tests", [{"stdin": STDIN, "expected": ANSWER}])
+    fields = {name: case[name] for name in case.keys() & {"files", "environment", "flags", "entry"}}
 
-    result = judge(language, case.get("source"), tests, limits=limits, files=case.get("files", {}))
+    result = judge(
+        language.partition("+")[0], case.get("source"), case["tests"], limits=limits, **fields
+    )
 
     assert result.verdict == verdict, f"{result}"
     assert case.get("message", "") in f"{result.message} {result.compile}"
@@ -40,7 +63,9 @@ def test_program_gets_its_verdict(language, name, case):
         assert (result.tests, result.compile.ok, result.score) == ([], False, 0)
         assert result.compile.output
         return
-    test = result.tests[-1]
+    *earlier, test = result.tests
+    if case.get("after_a_pass"):
+        assert all(each.verdict == "accepted" for each in earlier), f"{result}"
     assert (test.exit_code is None) != (test.signal is None)
     for fact in case.keys() & {"exit_code", "signal"}:
         assert getattr(test, fact) == case[fact]

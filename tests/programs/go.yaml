@@ -29,3 +29,21 @@ code test exits early:
   verdict: runtime_error
   source: "package main\nimport \"os\"\nfunc add(a, b int) int { os.Exit(0); return 0 }"
   tests: [{code: "if add(1, 2) != 3 { panic(\"wrong\") }"}]
+go test passes:
+  verdict: accepted
+  source: "package add_test\nimport \"testing\"\nfunc add(a, b int) int { return a + b }"
+  tests: &go_test
+    - code: |
+        func TestNothing(t *testing.T) {}
+        func TestAdd(t *testing.T) {
+            t.Run("small", func(t *testing.T) { t.Parallel(); if add(1, 2) != 3 { t.Errorf("wrong") } })
+        }
+go test fails:
+  verdict: wrong_answer
+  source: "package add_test\nimport \"testing\"\nfunc add(a, b int) int { return 0 }"
+  tests: *go_test
+go test exits early:
+  verdict: runtime_error
+  source: "package add_test\nimport (\"syscall\"; \"testing\")\nfunc add(a, b int) int { syscall.Exit(0); return 0 }"
+  tests: *go_test
+  message: before the test had run to its end

@@ -1,18 +1,28 @@
 """nsjudge languages"""
 
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import click
+import msgspec
 
 from nsjudge.cli import FAILED, options
 from nsjudge.cli.local import open_judge
-from nsjudge.cli.output import note, print_json, print_table
+from nsjudge.cli.output import note, print_json, print_table, progress
 from nsjudge.judging import Judge
 from nsjudge.records import LanguageInfo
 from nsjudge.sandbox import Profile, seccomp
 from nsjudge.settings import load_settings
 from nsjudge.toolchains import Catalog, Choice, Unusable
+from nsjudge.toolchains.toolchain import NOT_INSTALLED
+
+A = TypeVar("A")
+R = TypeVar("R")
+# Self-tests. Each may take a few gigabytes while it prepares.
+_MOST_AT_ONCE = 4
 
 
 @click.group(invoke_without_command=True)
@@ -35,26 +45,26 @@ def languages(context: click.Context, url: str | None, config: Path | None, as_j
             found = client.languages()
     else:
         with open_judge(load_settings(config)) as judge:
-            found = [judge.toolbox.describe(name) for name in judge.toolbox.catalog.names()]
+            found = list(_in_parallel(judge.toolbox.describe, judge.toolbox.catalog.names()))
     if as_json:
         print_json({"languages": found})
     else:
-        print_table(
-            ["Language", "Available", "Version", "Aliases", ""],
-            list(map(_row, found)),
-            verdicts=[1],
-        )
+        header = ["Language", "Available", "Version", "Aliases", ""]
+        print_table(header, list(map(_row, found)), verdicts=[1])
+        if not all(language.available for language in found):
+            note("\n`nsjudge languages install NAME` adds one; `test NAME` says why one fails.")
 
 
 def _row(language: LanguageInfo) -> list[str]:
     remark = language.reason or " ".join(f"+{name}" for name in language.environments)
+    remark = remark.partition(": run `nsjudge")[0]
     available = "yes" if language.available else "no"
     return [
         language.name,
         available,
         language.version or "",
-        " ".join(language.aliases),
-        remark[:100],
+        " ".join(language.aliases[:3]),
+        remark[:60],
     ]
 
 
@@ -115,52 +125,115 @@ def _step(judge: Judge, commands: list[list[str]], profile: Profile) -> dict[str
 def test(names: tuple[str, ...], config: Path | None, as_json: bool) -> int:
     """Runs self-tests in the real jail: of NAMES, or of every language that is installed."""
     with open_judge(load_settings(config)) as judge:
-        catalog = judge.toolbox.catalog
-        choices = [choice_of(name, catalog) for name in names] or list(map(Choice, catalog.names()))
-        return _report_tests(judge, choices, as_json, named=bool(names))
+        toolbox = judge.toolbox
+        rows = _self_tests(judge, _chosen(names, toolbox.catalog), retest=True)
+        if not names:
+            every = list(map(Choice, toolbox.catalog.names()))
+            rows = _self_tests(judge, [c for c in every if not _is_variant(c, judge)], retest=True)
+            variants = [c for c in every if _is_variant(c, judge)]
+            used = [choice for choice in variants if not toolbox.waits_for_first_use(choice)]
+            rows += _self_tests(judge, used, retest=True)
+            rows = [row for row in rows if row.installed]
+    return _report(rows, as_json)
 
 
-def _report_tests(judge: Judge, choices: list[Choice], as_json: bool, *, named: bool) -> int:
-    rows: list[dict[str, Any]] = []
-    for choice in choices:
-        row: dict[str, Any] = {"name": str(choice), "ok": True, "version": None, "reason": None}
+class _Tested(msgspec.Struct):
+    name: str
+    ok: bool
+    installed: bool = True
+    version: str | None = None
+    reason: str | None = None
+
+
+def _chosen(names: Sequence[str], catalog: Catalog) -> list[Choice]:
+    return list(dict.fromkeys(choice_of(name, catalog) for name in names))
+
+
+def _is_variant(choice: Choice, judge: Judge) -> bool:
+    return judge.toolbox.catalog.variant_of(choice.language) is not None
+
+
+def _self_tests(judge: Judge, choices: Sequence[Choice], *, retest: bool) -> list[_Tested]:
+    def tested(choice: Choice) -> _Tested:
         try:
-            row["version"] = judge.toolbox.get(choice, retest=True).version
+            return _Tested(
+                str(choice), True, version=judge.toolbox.get(choice, retest=retest).version
+            )
         except Unusable as error:
-            if not named and error.code == "language_not_installed":
-                continue
-            row |= {"ok": False, "reason": error.fields["language"][0]}
-        rows.append(row)
+            installed = error.code != NOT_INSTALLED
+            return _Tested(str(choice), False, installed, reason=error.fields["language"][0])
+
+    rows = []
+    with progress("Self-tests", len(choices)) as advance:
+        for row in _in_parallel(tested, choices):
+            rows.append(row)
+            advance()
+    return rows
+
+
+def _in_parallel(function: Callable[[A], R], items: Sequence[A]) -> Iterator[R]:
+    pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_AT_ONCE))
+    try:
+        yield from pool.map(function, items)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _report(rows: list[_Tested], as_json: bool, **more: Any) -> int:
     if as_json:
-        print_json({"languages": rows})
+        print_json({"languages": rows, **more})
     else:
-        table = [
-            [row["name"], "ok" if row["ok"] else "failed", row["version"] or ""] for row in rows
-        ]
+        table = [[row.name, "ok" if row.ok else "failed", row.version or ""] for row in rows]
         print_table(["Language", "Self-test", "Version"], table, verdicts=[1])
         for row in rows:
-            if row["reason"]:
-                note(f"\n{row['name']}: {row['reason']}")
-    return 0 if all(row["ok"] for row in rows) else FAILED
+            if row.reason:
+                note(f"\n{row.name}: {row.reason}")
+    return 0 if all(row.ok for row in rows) else FAILED
 
 
 @languages.command()
-@click.argument("names", nargs=-1, required=True)
+@click.argument("names", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every language, but no variant.")
+@click.option(
+    "--from",
+    "source",
+    type=click.Choice(["apt", "conda"]),
+    help="Take toolchains from Debian or from conda-forge, even where the host has others.",
+)
+@click.option("--dry-run", is_flag=True, help="Only say what would be installed.")
 @options.config
 @options.as_json
-def install(names: tuple[str, ...], config: Path | None, as_json: bool) -> int:
-    """Installs sets of libraries, such as python+numpy, and tests them."""
-    from nsjudge.toolchains.discovery import Discovery
-    from nsjudge.toolchains.libraries import install_libraries
+def install(
+    names: tuple[str, ...],
+    everything: bool,
+    source: Literal["apt", "conda"] | None,
+    dry_run: bool,
+    config: Path | None,
+    as_json: bool,
+) -> int:
+    """Installs languages, or sets of libraries such as python+numpy, and tests them.
 
-    with open_judge(load_settings(config)) as judge:
-        catalog = judge.toolbox.catalog
-        choices = [choice_of(name, catalog) for name in names]
-        for choice in choices:
-            definition = catalog.definition(choice)
-            found = Discovery(choice, definition, judge.settings)
-            if found.libraries_folder and not found.libraries_folder.is_dir():
-                packages = [name for listed in definition.packages.values() for name in listed]
-                note(f"Installing {choice}: {' '.join(packages)}")
-                install_libraries(definition, found)
-        return _report_tests(judge, choices, as_json, named=True)
+    As root, toolchains are Debian's where it has good ones. The rest go in toolchains_dir.
+    After an interruption, run the same command again.
+    """
+    from nsjudge.cli.installing import install_choices
+
+    if not names and not everything:
+        raise click.UsageError("Name the languages to install, or give --all.")
+    settings = load_settings(config)
+    catalog = Catalog(settings)
+    distinct = [name for name in catalog.names() if everything and not catalog.variant_of(name)]
+    choices = _chosen([*distinct, *names], catalog)
+    steps, failures = install_choices(settings, catalog, choices, source, dry_run=dry_run)
+    rows = {c: _Tested(str(c), False, False, reason=reason) for c, reason in failures.items()}
+    if dry_run:
+        for row in rows.values():
+            note(f"{row.name}: {row.reason}")
+        if as_json:
+            print_json({"languages": list(rows.values()), "steps": steps})
+        return FAILED if rows else 0
+    with open_judge(settings) as judge:
+        ready = [choice for choice in choices if choice not in rows]
+        # What was there already may have been proved already.
+        rows |= zip(ready, _self_tests(judge, ready, retest=False), strict=True)
+    return _report([rows[choice] for choice in choices], as_json, steps=steps)

@@ -1,0 +1,45 @@
+# What the languages of the Java virtual machine share.
+finds_main_class: true
+install: {apt: [default-jdk-headless], conda: [openjdk=21]}
+
+tools:
+  javac: {names: [javac]}
+variables:
+  # The java beside javac, which can run what it compiles.
+  java: "{javac_prefix}/bin/java"
+  libraries_path: "{support}/classes"
+  # One collector thread and one core's worth of helpers, whatever the host has.
+  vm: [-XX:+UseSerialGC, -XX:ActiveProcessorCount=1, -XX:-UsePerfData, -XX:-UseContainerSupport,
+       -Dfile.encoding=UTF-8, -Xlog:disable, "-Xlog:all=error:stderr"]
+  compiler: ["{java}", "{vm}", -Xss64m, -Xms128m, -Xmx768m, -XX:TieredStopAtLevel=1, -Xshare:auto]
+  # The classes that a compiler loads, ready to map, which halves its start.
+  make_archive: [-XX:+IgnoreUnrecognizedVMOptions, -XX:ArchiveClassesAtExit=compiler.jsa]
+  use_archive: "-XX:SharedArchiveFile={support}/compiler.jsa"
+  javac_main: [-m, jdk.compiler/com.sun.tools.javac.Main, -encoding, UTF-8, -proc:none, -d, .]
+  # A small young generation leaves most of the heap for one large array.
+  launch: ["{java}", "{vm}", "-Xmx{memory_mb}m", "-Xss{stack_mb}m", -XX:NewRatio=15, -DONLINE_JUDGE=true]
+
+support: [java/NsjudgeCode.java]
+prepare:
+  code harness:
+    commands: [["{compiler}", "{javac_main}", -d, classes, "{support}/NsjudgeCode.java"]]
+    outputs: [classes/*]
+
+compile:
+  outputs: ["*.class"]
+  mounts: &mounts
+    /etc/java*: Debian and Fedora keep the JDK's settings here.
+  syscalls: &syscalls
+    socket: {action: EACCES, reason: The JDK probes for IPv4 and IPv6 when it opens a file.}
+
+run:
+  command: ["{launch}", -cp, "{program}:{libraries_path}", "{main_class}"]
+  mounts: *mounts
+  syscalls: *syscalls
+  memory_allowance_mb: 96  # the JVM's own code, class data and compiler
+  extra_processes: 24  # its own threads
+  out_of_memory: ['java\.lang\.OutOfMemoryError(?!: unable to create)', 'Too small (maximum|initial) heap']
+  failed_assertion: ['java\.lang\.AssertionError']
+
+code_tests:
+  command: ["{launch}", -ea, -cp, "{libraries_path}:{program}", NsjudgeCode, "{main_class}"]

@@ -1,0 +1,54 @@
+title: TypeScript
+aliases: [ts, tsc, node-ts]
+extensions: [.ts]
+source_file: main.ts
+install: {apt: [nodejs], conda: [nodejs], npm: [typescript@7, "@types/node@20"], download_mb: 12}
+
+tools:
+  node: {names: [node, nodejs], ask: [-p, process.execPath]}
+variables:
+  tsc: ["{node}", "{installed}/node_modules/typescript/bin/tsc"]
+version: {ask: ["{tsc}", --version], pattern: '\d+\.\d+\.\d+'}
+
+compile:
+  commands:
+    # Each file is a module, so a program may declare `require` or `name` for itself.
+    - ["{tsc}", --pretty, "false", --strict, "false", --target, es2022, --lib, es2023, --module, commonjs,
+       --moduleDetection, force, --skipLibCheck, --typeRoots, "{installed}/node_modules/@types",
+       --types, node, --rootDir, ., --outDir, out, "{flags}", "{sources}"]
+  outputs: [out/*.js]
+  flags: ['--strict', '--noImplicitAny', '--strictNullChecks', '--noCheck']
+  env: {GOMAXPROCS: "2", UV_USE_IO_URING: "0"}
+  mounts: &mounts
+    /usr/share/nodejs: Debian keeps parts of Node itself here.
+  syscalls:
+    io_uring_setup: &probed {action: ENOSYS, reason: libuv probes for it.}
+    fanotify_init: {action: ENOSYS, reason: The compiler probes for a way to watch files.}
+
+run:
+  # The heap follows the memory limit, and recursion may use the stack that the jail gives.
+  command: ["{node}", "--max-old-space-size={memory_mb}", "--stack-size={stack_kb}", --v8-pool-size=1,
+            "{program}/out/{entry_base}.js"]
+  env: {UV_THREADPOOL_SIZE: "2", UV_USE_IO_URING: "0"}
+  mounts: *mounts
+  hide:
+    "{node_prefix}/lib/node_modules": There is the standard library alone.
+  syscalls:
+    io_uring_setup: *probed
+  memory_allowance_mb: 48  # Node itself and the young generation
+  extra_processes: 12  # its own threads
+  out_of_memory: ['JavaScript heap out of memory', 'Array buffer allocation failed', 'Fatal JavaScript (OOM|out of memory)']
+  failed_assertion: ['AssertionError']
+
+code_tests:
+  # beforeExit comes once all that the test began has ended, and never after process.exit.
+  template: |
+    import * as fs{unique} from "node:fs"; const token{unique} = fs{unique}.readFileSync(4); {source}
+    {code}
+    ;globalThis.process.once("beforeExit", () => fs{unique}.writeSync(3, token{unique}));
+
+self_test:
+  source: |
+    import { readFileSync } from "fs";
+    const line: string = readFileSync(0, "utf8");
+    console.log(line.trim());

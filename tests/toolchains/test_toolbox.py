@@ -1,0 +1,148 @@
+"""Toolchains are found and proved once, and again only when something has changed."""
+
+import subprocess
+
+import pytest
+
+from nsjudge.toolchains import Choice, Unusable, catalog
+
+
+@pytest.fixture(autouse=True)
+def own_cache_and_no_other_languages(operator, monkeypatch):
+    monkeypatch.setenv("NSJUDGE_CACHE_DIR", str(operator.folder / "cache"))
+    monkeypatch.setattr(catalog, "_PACKAGED", operator.folder / "none")
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """Every process that is started: the questions to tools, and the jails."""
+    commands = []
+
+    class Counted(subprocess.Popen):
+        def __init__(self, command, *more, **options):
+            commands.append(command)
+            super().__init__(command, *more, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", Counted)
+    return commands
+
+
+def look(judge, name="parrot"):
+    """As a worker does every few seconds."""
+    judge.refresh()
+    return judge.toolbox.describe(name)
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({}, None),
+        ({"tools": {"parrot": {"names": ["dodo"]}}}, "dodo was not found"),
+        ({"tools": {"parrot": {"names": ["parrot"], "ask": ["-c", "exit 1"]}}}, "was not found"),
+        ({"version": {"ask": ["{parrot}", "-c", "exit 1"]}}, "failed"),
+        ({"self_test": {"source": "exit 4"}}, "its self-test exited with code 4"),
+        (
+            {"prepare": {"nest": {"commands": [["/bin/false"]], "outputs": []}}},
+            "preparing its nest",
+        ),
+    ],
+)
+def test_looking_again_starts_nothing(operator, started, monkeypatch, changes, reason):
+    monkeypatch.setattr("nsjudge.toolchains.memos._RETRY_SECONDS", 0)
+    monkeypatch.setattr("nsjudge.toolchains.places.DEBIAN_PACKAGES", str(operator.folder / "dpkg"))
+    operator.add_tool()
+    operator.define(**changes)
+    with operator.judge() as judge:
+        first = look(judge)
+        started.clear()
+        assert [look(judge) for _ in range(3)] == [first] * 3
+    assert started == []
+    assert first.available == (reason is None)
+    assert reason is None or reason in first.reason
+
+
+def test_a_new_process_with_another_path_uses_the_proof(operator, started, monkeypatch):
+    operator.add_tool()
+    operator.define()
+    with operator.judge() as judge:
+        look(judge)
+    monkeypatch.setenv("PATH", f"/usr/bin:{operator.bin}")
+    with operator.judge() as judge:
+        started.clear()
+        assert look(judge).available
+        assert started == []
+
+
+def test_a_toolchain_that_comes_changes_and_goes_is_noticed(operator):
+    operator.define()
+    with operator.judge() as judge:
+        assert not look(judge).available
+        operator.add_tool("1.0")
+        assert look(judge).version == "1.0"
+        operator.add_tool("2.0")
+        assert look(judge).version == "2.0"
+        operator.program("parrot", "echo 3.0")
+        assert "self-test" in look(judge).reason
+        (operator.bin / "parrot").unlink()
+        assert "not found" in look(judge).reason
+
+
+def test_a_library_user_finds_a_new_toolchain_without_a_refresh(operator):
+    operator.define()
+    with operator.judge() as judge:
+        with pytest.raises(Unusable) as caught:
+            judge.toolbox.get(Choice("parrot"))
+        assert caught.value.code == "language_not_installed"
+        operator.add_tool()
+        assert judge.toolbox.get(Choice("parrot")).version == "1.0"
+
+
+def test_a_failure_is_mended_by_another_process_proof(operator):
+    operator.add_tool()
+    flag = operator.bin / "mended"
+    operator.define(self_test={"source": f"test -e {flag} && cat"})
+    with operator.judge() as worker, operator.judge() as shell:
+        assert not look(worker).available
+        flag.touch()
+        shell.toolbox.get(Choice("parrot"), retest=True)
+        assert look(worker).available
+        flag.unlink()
+        with pytest.raises(Unusable):
+            shell.toolbox.get(Choice("parrot"), retest=True)
+        assert not look(worker).available
+
+
+def test_a_variant_is_prepared_at_its_first_use(operator):
+    operator.add_tool()
+    operator.program("other", 'exec /bin/sh "$@"')
+    operator.define(
+        prepare={"nest": {"commands": [["/bin/echo", "{kind}"]], "outputs": []}},
+        variables={"kind": "parrot"},
+        variants={
+            "lory": {"variables": {"kind": "lory"}},
+            "mute": {"self_test": {"source": "true"}},
+            "kea": {"tools": {"parrot": {"names": ["other"]}}, "version": {"ask": ["echo", "1"]}},
+        },
+    )
+    with operator.judge() as judge:
+        prepared = []
+        judge.toolbox.on_prepare = lambda choice: prepared.append(choice.language)
+        assert all(look(judge, name).available for name in ("lory", "mute", "kea"))
+        assert prepared == ["parrot", "kea"]  # With a tool of its own, it must prove itself.
+
+        judge.toolbox.get(Choice("lory"))
+        assert prepared == ["parrot", "kea", "lory"]
+        with pytest.raises(Unusable):
+            judge.toolbox.get(Choice("mute"))
+        assert not look(judge, "mute").available
+
+
+def test_a_survey_reports_the_usual_languages_before_it_tests_the_others(operator, monkeypatch):
+    operator.add_tool()
+    operator.define("bash")
+    operator.define("awk", variants={"mawk": {}})
+    monkeypatch.setattr(catalog, "_PACKAGED", operator.languages)
+    with operator.judge(languages_dir=str(operator.folder / "none")) as judge:
+        for expected in (["bash", "awk bash", "awk mawk bash"], ["awk mawk bash"]):
+            offered = [[i.name for i in infos if i.available] for infos in judge.toolbox.survey()]
+            assert list(map(" ".join, offered)) == expected
