@@ -19,7 +19,7 @@ compile:
   commands: [["{ldc}", -O2, "--gcc={cc}", --d-version=ONLINE_JUDGE, "{flags}", -of=main, "{sources}"]]
   outputs: [main]
   limits: {cpu_seconds: 60, memory_mb: 2048}
-  flags: ['-O[0-3]', '-release', '-w', '-g', '-boundscheck=(on|off|safeonly)']
+  flags: ['-O[0-3]', '-release', '-unittest', '-w', '-g', '-boundscheck=(on|off|safeonly)']
   mounts:
     /etc/ldc2.conf: Says where the library is.
 

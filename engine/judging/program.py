@@ -1,6 +1,7 @@
 """The files that make up a program, under the names that its language needs."""
 
 import codecs
+import posixpath
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,8 @@ from nsjudge.records.rules import check_file_names
 from nsjudge.toolchains import Toolchain
 from nsjudge.toolchains.definition import Definition, fill, placeholders
 
+_INCLUDE = re.compile(rb'^[ \t]*[#`][ \t]*(?:include|import)[ \t]*"([^"\n]{1,255})"', re.MULTILINE)
+
 
 class Program(Struct, frozen=True):
     toolchain: Toolchain
@@ -27,12 +30,18 @@ class Program(Struct, frozen=True):
 
     @property
     def sources(self) -> list[str]:
-        """The entry first, as some compilers take only that."""
+        """The entry first, as some compilers take only that. What is included is not repeated."""
         definition = self.toolchain.definition
-        others = (
-            name for name in self.files if name != self.entry and _is_source(name, definition)
-        )
-        return [self.entry, *sorted(others)]
+        others = {name for name in self.files if _is_source(name, definition)} - {self.entry}
+        return [self.entry, *sorted(others and others - _included(self.files))]
+
+
+def _included(files: Mapping[str, bytes]) -> set[str]:
+    return {
+        posixpath.normpath(posixpath.join(posixpath.dirname(name), path.decode(errors="replace")))
+        for name, content in files.items()
+        for path in _INCLUDE.findall(content)
+    }
 
 
 def _is_source(name: str, definition: Definition) -> bool:

@@ -55,3 +55,7 @@ code test exits early:
   source: "void exit(int); int add(int a, int b) { exit(0); }"
   tests: [{code: "assert(add(1, 2) == 3);"}]
   message: before the test had run to its end
+includes another source file:
+  verdict: accepted
+  source: "#include <stdio.h>\n#include \"lib/one.c\"\nint main(void) { printf(\"héllo ✓ %d\", one() + 41); }"
+  files: {lib/one.c: "#include \"../two.c\"\nint one(void) { return two() / 2; }", two.c: "int two(void) { return 2; }"}
