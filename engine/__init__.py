@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from nsjudge.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from nsjudge.client import Client
-    from nsjudge.errors import InvalidInput, NsjudgeError, Unavailable
+    from nsjudge.client import Client, Workspace
+    from nsjudge.errors import Gone, InvalidInput, NsjudgeError, Unavailable
     from nsjudge.local import judge
     from nsjudge.records import (
         Batch,
@@ -35,19 +35,24 @@ if TYPE_CHECKING:
         TestResult,
         Verdict,
     )
+    from nsjudge.records.workspaces import CallResult, FileInfo, Output, WorkspaceInfo
 
 __all__ = [
     "Batch",
     "Blob",
+    "CallResult",
     "Checker",
     "Client",
     "CompileResult",
+    "FileInfo",
+    "Gone",
     "Group",
     "GroupResult",
     "InvalidInput",
     "LanguageInfo",
     "Limits",
     "NsjudgeError",
+    "Output",
     "Problem",
     "ProblemInfo",
     "Result",
@@ -56,16 +61,24 @@ __all__ = [
     "TestResult",
     "Unavailable",
     "Verdict",
+    "Workspace",
+    "WorkspaceInfo",
     "__version__",
     "judge",
 ]
 
 # Loaded on first use, so that a command pays only for what it needs. The rest are records.
 _HOMES = {
+    "CallResult": "records.workspaces",
     "Client": "client",
+    "FileInfo": "records.workspaces",
+    "Gone": "errors",
     "InvalidInput": "errors",
     "NsjudgeError": "errors",
+    "Output": "records.workspaces",
     "Unavailable": "errors",
+    "Workspace": "client",
+    "WorkspaceInfo": "records.workspaces",
     "judge": "local",
 }
 

@@ -11,7 +11,8 @@ from urllib.parse import quote
 import msgspec
 
 from nsjudge import errors
-from nsjudge.client.transport import Body, Transport, lines, server_events
+from nsjudge.client.transport import Body, Transport, decode, lines, server_events
+from nsjudge.client.workspaces import Workspace
 from nsjudge.records import (
     Batch,
     Blob,
@@ -28,6 +29,7 @@ from nsjudge.records import (
     schemas,
     wire,
 )
+from nsjudge.records.workspaces import WorkspaceInfo, WorkspaceRequest
 
 T = TypeVar("T")
 DEFAULT_URL = "http://127.0.0.1:8080"
@@ -41,15 +43,6 @@ _EVENTS: dict[bytes, type[CompileResult | TestResult | Result]] = {
     b"test": TestResult,
     b"result": Result,
 }
-
-
-def _decode(content: bytes, kind: type[T]) -> T:
-    try:
-        return msgspec.json.decode(content, type=kind)
-    except msgspec.DecodeError as error:
-        raise errors.NsjudgeError(
-            f"the server's reply is not nsjudge's: {error}", "bad_reply"
-        ) from None
 
 
 def _id(item: str | Result | Batch) -> str:
@@ -74,7 +67,7 @@ class Client:
         self._http = Transport(url, api_key or os.environ.get("NSJUDGE_API_KEY"), retry_seconds)
 
     def _ask(self, kind: type[T], method: str, path: str, **options: Any) -> T:
-        return _decode(self._http.request(method, f"/v1/{path}", **options).content, kind)
+        return decode(self._http.request(method, f"/v1/{path}", **options).content, kind)
 
     def _create(self, kind: type[T], path: str, body: bytes, key: str | None, **query: Any) -> T:
         headers = {"Idempotency-Key": key or str(uuid.uuid4())}
@@ -143,7 +136,7 @@ class Client:
                     for event in server_events(response):
                         headers["Last-Event-ID"] = event["id"].decode()
                         if kind := _EVENTS.get(event["event"]):
-                            yield _decode(event["data"], kind)
+                            yield decode(event["data"], kind)
                         if kind is Result:
                             return
             except errors.Unavailable as error:
@@ -290,6 +283,27 @@ class Client:
         except OSError as error:
             raise errors.InvalidInput(f"{error.filename}: {error.strerror}") from None
 
+    # Workspaces
+
+    def workspace(self, workspace_id: str | None = None, **fields: Any) -> Workspace:
+        """A new workspace; or, given an id, one that exists.
+
+        The fields are `language`, `environment`, `timeout_seconds` and `metadata`.
+        """
+        if workspace_id is None:
+            body = msgspec.json.encode(schemas.load(WorkspaceRequest, fields))
+            return Workspace(self._http, self._create(WorkspaceInfo, "workspaces", body, None))
+        if fields:
+            raise TypeError("give a workspace's id or keyword arguments, not both")
+        info = self._ask(WorkspaceInfo, "GET", f"workspaces/{_id(workspace_id)}")
+        return Workspace(self._http, info)
+
+    def workspaces(self) -> list[WorkspaceInfo]:
+        """Newest first."""
+        return msgspec.convert(
+            self._ask(dict[str, Any], "GET", "workspaces")["workspaces"], list[WorkspaceInfo]
+        )
+
     # The server itself
 
     def languages(self) -> list[LanguageInfo]:
@@ -316,6 +330,6 @@ class _ErrorRow(msgspec.Struct):
 
 
 def _row(line: bytes) -> Result | errors.NsjudgeError:
-    if said := _decode(line, _ErrorRow).error:
+    if said := decode(line, _ErrorRow).error:
         return errors.InvalidInput(said["message"], said["code"], said.get("fields"))
-    return _decode(line, Result)
+    return decode(line, Result)

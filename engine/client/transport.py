@@ -3,18 +3,21 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
+import msgspec
 
 from nsjudge import errors
 from nsjudge.version import VERSION
 
+T = TypeVar("T")
 _ERRORS_BY_STATUS: dict[int, type[errors.NsjudgeError]] = {
     401: errors.Unauthorized,
     403: errors.Forbidden,
     404: errors.NotFound,
     409: errors.Conflict,
+    410: errors.Gone,
     413: errors.TooLarge,
     429: errors.Overloaded,
     502: errors.Unavailable,
@@ -56,20 +59,23 @@ class Transport:
         body: Body = None,
         headers: Mapping[str, str] | None = None,
         also_fine: int | None = None,
-        retry: bool = True,
+        repeatable: bool = True,
+        timeout: httpx.Timeout = _TIMEOUT,
     ) -> Iterator[httpx.Response]:
-        """Only requests that are harmless to repeat may `retry`."""
+        """A request that is not `repeatable` is sent again only after a 429, which did nothing."""
         params = {name: value for name, value in (query or {}).items() if value is not None}
-        deadline, pause_seconds = time.monotonic() + self.retry_seconds * retry, 0.1
+        deadline, pause_seconds = time.monotonic() + self.retry_seconds, 0.1
         while True:
             content = body() if callable(body) else body
             request = self._http.build_request(
-                method, path, params=params, content=content, headers=headers
+                method, path, params=params, content=content, headers=headers, timeout=timeout
             )
             try:
                 response = self._send(request, also_fine)
                 break
             except errors.Unavailable as error:
+                if not (repeatable or isinstance(error, errors.Overloaded)):
+                    raise
                 pause_seconds = max(
                     min(2 * pause_seconds, 2), getattr(error, "retry_after_seconds", 0)
                 )
@@ -102,6 +108,22 @@ class Transport:
 
     def close(self) -> None:
         self._http.close()
+
+
+def decode(content: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(content, type=kind)
+    except msgspec.DecodeError as error:
+        raise errors.NsjudgeError(
+            f"the server's reply is not nsjudge's: {error}", "bad_reply"
+        ) from None
+
+
+def error_in(event: bytes) -> errors.NsjudgeError:
+    """An `error` event has no status, so its code says what kind it is."""
+    said = decode(event, dict[str, Any])["error"]
+    status = {"not_found": 404, "workspace_lost": 410, "quota_exceeded": 413}.get(said["code"], 503)
+    return _ERRORS_BY_STATUS[status](said["message"], said["code"])
 
 
 def _error_of(response: httpx.Response) -> errors.NsjudgeError:

@@ -48,9 +48,20 @@ def _workers(settings: Settings) -> list[Child]:
     ]
 
 
+def _workspace_host(settings: Settings) -> list[Child]:
+    child = Child(
+        "workspace host",
+        [*_NSJUDGE, "worker", "--workspace-host"],
+        stage=0,
+        stop_seconds=settings.drain_seconds + _SPARE_STOP_SECONDS,
+        variables=as_variables(settings),
+    )
+    return [child] if settings.max_workspaces else []
+
+
 def run_workers(settings: Settings) -> None:
     try:
-        supervise(_workers(settings))
+        supervise(_workers(settings) + _workspace_host(settings))
     finally:
         folders.sweep(settings.work_path)
 
@@ -72,6 +83,8 @@ def serve(settings: Settings) -> None:
     private = None if settings.redis_url else PrivateRedis(settings)
     settings = replace(settings, redis_url=private.url if private else settings.redis_url)
     children = _workers(settings)
+    if children:  # Without workers, `serve` runs no submitted code at all.
+        children += _workspace_host(settings)
     command = [*_NSJUDGE, "api", "--fd", str(listener.fileno())]
     variables = as_variables(settings)
     children.append(

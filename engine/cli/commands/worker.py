@@ -17,8 +17,9 @@ from nsjudge.settings import load_settings
 @options.data_dir
 @options.config
 @click.option("--alone", is_flag=True, hidden=True, help="Be one worker, with no supervisor.")
-def worker(config: Path | None, alone: bool, **flags: Any) -> int:
-    """Runs workers alone. They share only Redis and the blob store with the API.
+@click.option("--workspace-host", is_flag=True, hidden=True, help="Only keep workspaces.")
+def worker(config: Path | None, alone: bool, workspace_host: bool, **flags: Any) -> int:
+    """Runs workers, and keeps workspaces. They share only Redis and the blob store with the API.
 
     SIGTERM lets running submissions finish; a second one gives them back to the queue.
     """
@@ -30,8 +31,12 @@ def worker(config: Path | None, alone: bool, **flags: Any) -> int:
         raise click.UsageError(
             "Give --redis-url, or use `nsjudge serve`, which brings its own Redis."
         )
-    logs.configure(settings.log_level, "worker")
+    logs.configure(settings.log_level, "workspaces" if workspace_host else "worker")
     processes.allow_many_descriptors()
+    if workspace_host:
+        from nsjudge.workspaces.host import keep_workspaces
+
+        keep_workspaces(settings)
     if not alone:
         processes.run_workers(settings)
         return 0

@@ -1,0 +1,102 @@
+-- Every change to workspaces and their hosts; `options.action` says which.
+-- A record expires by itself, and each index is scored by the time at which it will.
+local now = now_ms()
+local HOSTS, LEASES = P .. 'workspaces:hosts', P .. 'workspaces:hosts:alive'
+local actions = {}
+
+local function key_of(id) return P .. 'workspace:' .. id end
+local function index(kind, name) return P .. 'workspaces:' .. kind .. ':' .. name end
+
+local function living(list)
+  redis.call('ZREMRANGEBYSCORE', list, '-inf', now)
+  return list
+end
+
+-- Those that count towards the caps, and then those that also list what is lost.
+local function indexes(id)
+  local record = read(key_of(id), 'account', 'host', 'owner')
+  if not record.owner then return {}, {} end
+  return {index('account', record.account), index('host', record.host)},
+         {index('owner', record.owner), P .. 'workspaces:all'}
+end
+
+local function expire(id, at_ms)
+  redis.call('HSET', key_of(id), 'expires_ms', at_ms)
+  for _, lists in ipairs({indexes(id)}) do
+    for _, list in ipairs(lists) do
+      redis.call('ZADD', living(list), at_ms, id)
+      redis.call('PEXPIREAT', list, redis.call('ZREVRANGE', list, 0, 0, 'WITHSCORES')[2])
+    end
+  end
+  redis.call('PEXPIREAT', key_of(id), at_ms)
+  return redis.call('HGETALL', key_of(id))
+end
+
+local function lose(id, cause)
+  for _, list in ipairs((indexes(id))) do
+    redis.call('ZREM', list, id)
+    redis.call('HSETNX', key_of(id), 'lost', cause)
+  end
+end
+
+local function retire(host, cause)
+  for _, id in ipairs(redis.call('ZRANGE', index('host', host), 0, -1)) do lose(id, cause) end
+  redis.call('ZREM', LEASES, host)
+  redis.call('HDEL', HOSTS, host)
+end
+
+function actions.create()
+  local key = key_of(options.id)
+  if redis.call('EXISTS', key) == 1 then return 'exists' end
+  if redis.call('ZCARD', living(index('account', options.account))) >= options.cap then
+    return 'over_cap'
+  end
+  redis.call('HSET', key, 'created_ms', now, unpack(next_hash()))
+  -- A host that was given up while it was cut off must not hold records that no sweep finds.
+  redis.call('ZADD', LEASES, now + options.lease_ms, options.host)
+  return expire(options.id, now + options.life_ms)
+end
+
+function actions.extend()
+  local record = read(key_of(options.id), 'created_ms', 'lost')
+  if not record.created_ms or record.lost then return false end
+  local most_ms = record.created_ms + options.whole_life_ms - now
+  if options.life_ms > most_ms then return most_ms end
+  return expire(options.id, now + options.life_ms)
+end
+
+function actions.lose() lose(options.id, options.cause) end
+
+function actions.delete()
+  for _, lists in ipairs({indexes(options.id)}) do
+    for _, list in ipairs(lists) do redis.call('ZREM', list, options.id) end
+  end
+  redis.call('DEL', key_of(options.id))
+end
+
+-- Returns the workspaces that the host should have.
+function actions.announce()
+  redis.call('ZREM', LEASES, options.host)  -- A script that starts by freeing may run in a full Redis.
+  redis.call('ZADD', LEASES, now + options.lease_ms, options.host)
+  redis.call('HSET', HOSTS, options.host, next_argument())
+  return redis.call('ZRANGE', living(index('host', options.host)), 0, -1)
+end
+
+function actions.retire() retire(options.host, options.cause) end
+
+function actions.sweep()
+  if redis.call('EXISTS', LEASES) == 0 then return end
+  local previous = tonumber(redis.call('GET', P .. 'workspaces:swept_ms') or 0)
+  redis.call('DEL', P .. 'workspaces:swept_ms')
+  redis.call('SET', P .. 'workspaces:swept_ms', now)
+  for _, host in ipairs(redis.call('ZRANGE', LEASES, 0, -1)) do
+    -- No host could renew its lease while Redis was away.
+    if now - previous > options.outage_ms then
+      redis.call('ZADD', LEASES, now + options.lease_ms, host)
+    elseif tonumber(redis.call('ZSCORE', LEASES, host)) < now then
+      retire(host, options.cause)
+    end
+  end
+end
+
+return actions[options.action]()

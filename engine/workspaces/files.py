@@ -1,0 +1,193 @@
+"""The files in a jail's /work. The runner opens each one, and follows no link."""
+
+import contextlib
+import errno
+import os
+import stat
+import time
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from nsjudge.errors import Conflict, InvalidInput, NotFound, TooLarge
+from nsjudge.records.results import timestamp
+from nsjudge.records.workspaces import MAX_PATH_BYTES, FileInfo
+from nsjudge.sandbox.protocol import OpenMode
+from nsjudge.workspaces.cell import Cell
+
+_CLOCK_REALTIME_COARSE = 5
+_LONGEST_TICK_SECONDS = 0.02
+
+
+class State(NamedTuple):
+    """Enough of a file's status to tell that it has changed."""
+
+    is_folder: bool
+    is_executable: bool
+    size_bytes: int
+    inode: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "State":
+        if stat.S_ISDIR(status.st_mode):
+            return cls(True, True, 0, status.st_ino, 0, 0)
+        return cls(
+            False,
+            bool(status.st_mode & stat.S_IXUSR),
+            status.st_size,
+            status.st_ino,
+            status.st_mtime_ns,
+            status.st_ctime_ns,
+        )
+
+
+Snapshot = dict[str, State]
+
+
+def as_text(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
+def describe(path: str, state: State, modified_ns: int | None = None) -> FileInfo:
+    # A program may set any time at all.
+    modified_ms = min(max((modified_ns or state.modified_ns) // 1_000_000, 0), 253_402_300_799_000)
+    return FileInfo(
+        path=as_text(path),
+        type="folder" if state.is_folder else "file",
+        size_bytes=state.size_bytes,
+        modified_at=timestamp(modified_ms),
+    )
+
+
+def changed(before: Snapshot, after: Snapshot) -> list[str]:
+    return [path for path, state in after.items() if before.get(path) != state]
+
+
+def let_clock_move(snapshot: Snapshot) -> None:
+    """File times go by the kernel's tick, so a change within the same one would not show."""
+    newest_ns = max((state.changed_ns for state in snapshot.values()), default=0)
+    deadline = time.monotonic() + _LONGEST_TICK_SECONDS
+    while (
+        time.clock_gettime_ns(_CLOCK_REALTIME_COARSE) == newest_ns and time.monotonic() < deadline
+    ):
+        time.sleep(0.0005)
+
+
+class Files:
+    def __init__(self, cell: Cell) -> None:
+        self._cell = cell
+        self.quota_bytes = cell.limits.file_bytes
+
+    def over_quota(self, what: str) -> TooLarge:
+        quota = f"{self.quota_bytes >> 20} MB (workspace_disk_mb)"
+        return TooLarge(f"{what} would pass the workspace's quota of {quota}", "quota_exceeded")
+
+    @contextlib.contextmanager
+    def _explained(self, path: str, *, is_new: bool = False) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self._explain(error, repr(as_text(path)[:200]), is_new) from None
+
+    def _explain(self, error: OSError, name: str, is_new: bool) -> Exception:
+        if error.errno in (errno.ENOSPC, errno.EFBIG):
+            if is_new and self._space().f_ffree == 0:
+                problem = (
+                    f"{name} would pass the limit of {self._space().f_files} files and folders"
+                )
+                return TooLarge(problem, "quota_exceeded")
+            return self.over_quota(name)
+        if error.errno in (errno.EACCES, errno.EPERM):
+            return Conflict(f"the permissions of {name}, or of a folder above it, forbid that")
+        if error.errno in (errno.EISDIR, errno.ENOTEMPTY):
+            return Conflict(f"{name} is a folder")
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENXIO):
+            if is_new:
+                return Conflict(f"a part of {name} is not a folder; links are not followed")
+            hint = "" if error.errno == errno.ENOENT else "; links and pipes do not count"
+            return NotFound(f"there is no file {name}{hint}", "file_not_found")
+        return error
+
+    def _space(self) -> os.statvfs_result:
+        with self._cell.held() as jail:
+            fd = jail.open("", OpenMode.FOLDER)
+        try:
+            return os.fstatvfs(fd)
+        finally:
+            os.close(fd)
+
+    def snapshot(self) -> Snapshot:
+        with self._cell.held() as jail:
+            return {
+                path: State.of(status)
+                for path, status in jail.walk()
+                if len(os.fsencode(path)) <= MAX_PATH_BYTES
+            }
+
+    def open(self, path: str) -> BinaryIO | list[FileInfo]:
+        """A file to read, or what a folder holds."""
+        with self._explained(path), self._cell.held() as jail:
+            try:
+                return open(jail.open(path), "rb", buffering=0)
+            except IsADirectoryError:
+                entries = jail.entries(path)
+        return [describe(name, State.of(status), status.st_mtime_ns) for name, status in entries]
+
+    def open_file(self, path: str) -> BinaryIO:
+        if isinstance(file := self.open(path), list):
+            raise Conflict(f"{as_text(path)[:200]!r} is a folder")
+        return file
+
+    def check_room(self, path: str, size_bytes: int) -> None:
+        """So that a file which does not fit never costs the one that it would replace."""
+        space, freed_bytes = self._space(), 0
+        with contextlib.suppress(InvalidInput), self.open_file(path) as old:
+            status = os.fstat(old.fileno())
+            freed_bytes = status.st_blocks * 512 if status.st_nlink == 1 else 0
+        if size_bytes > space.f_bavail * space.f_frsize + freed_bytes:
+            raise self.over_quota(repr(as_text(path)[:200]))
+
+    def write(
+        self, path: str, source: BinaryIO, size_bytes: int, *, executable: bool = False
+    ) -> FileInfo:
+        """Copies that much from the start of `source`, and makes the folders on the way."""
+        mode = OpenMode.CREATE_EXECUTABLE if executable else OpenMode.CREATE
+        with self._explained(path, is_new=True):
+            with self._cell.held() as jail:
+                fd = jail.open(path, mode)
+            try:
+                done = 0
+                while done < size_bytes and (
+                    sent := os.sendfile(fd, source.fileno(), done, size_bytes - done)
+                ):
+                    done += sent
+                return describe(path, State.of(os.fstat(fd)))
+            except OSError:
+                with contextlib.suppress(InvalidInput):  # Half a file would pass for a whole one.
+                    self.remove(path)
+                raise
+            finally:
+                os.close(fd)
+
+    def make_folder(self, path: str) -> None:
+        with self._explained(path, is_new=True), self._cell.held() as jail:
+            jail.make_folder(path)
+
+    def remove(self, path: str) -> None:
+        with self._explained(path), self._cell.held() as jail:
+            jail.remove(path)
+
+    def copy_from(self, other: "Files", snapshot: Snapshot, paths: list[str]) -> None:
+        """What is locked, or has gone meanwhile, is passed over."""
+        # Holes and hard links take little room until they are copied.
+        if sum(snapshot[path].size_bytes for path in paths) > self.quota_bytes:
+            raise self.over_quota("a copy of the files")
+        for path in paths:
+            state = snapshot[path]
+            with contextlib.suppress(NotFound, Conflict):
+                if state.is_folder:
+                    self.make_folder(path)
+                    continue
+                with other.open_file(path) as file:
+                    self.write(path, file, state.size_bytes, executable=state.is_executable)

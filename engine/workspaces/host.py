@@ -1,0 +1,312 @@
+"""The process that keeps a machine's workspaces: it answers orders, and sees that they go away."""
+
+import contextlib
+import os
+import signal
+import socket
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from typing import NoReturn
+
+import msgspec
+
+from nsjudge.errors import (
+    Cancelled,
+    Conflict,
+    InvalidInput,
+    NsjudgeError,
+    Overloaded,
+    SandboxError,
+    Unavailable,
+)
+from nsjudge.judging import Judge
+from nsjudge.logs import log
+from nsjudge.queue.periodic import every
+from nsjudge.records import Verdict
+from nsjudge.records.workspaces import WorkspaceInfo
+from nsjudge.sandbox import folders
+from nsjudge.sandbox.kernel import read_text
+from nsjudge.settings import Settings
+from nsjudge.store.database import OUTAGE, Database
+from nsjudge.store.workspaces import HostState, Workspaces, lost_workspace, no_workspace
+from nsjudge.version import VERSION
+from nsjudge.workspaces import kits, messages, transfers
+from nsjudge.workspaces.call import Call
+from nsjudge.workspaces.messages import Described, Done, Failed
+from nsjudge.workspaces.pool import Pool
+from nsjudge.workspaces.programs import Programs
+from nsjudge.workspaces.switchboard import Line, LineBroken, Switchboard
+from nsjudge.workspaces.workspace import Workspace
+
+# Each request that is under way holds one. They are made as they are needed.
+_MOST_THREADS = 4096
+_WATCH_SECONDS = 2
+_STOPPED = "its host was stopped"
+_FORGOTTEN = "its host no longer has it"
+
+
+class Host:
+    def __init__(self, settings: Settings, judge: Judge) -> None:
+        assert settings.redis_url is not None
+        database = Database(settings.redis_url)
+        self._settings, self._judge = settings, judge
+        self._records = Workspaces(database)
+        self._pool, self._programs = Pool(judge), Programs(judge)
+        self._threads = ThreadPoolExecutor(_MOST_THREADS, "order")
+        self._board = Switchboard(database, lambda line: self._threads.submit(self._answer, line))
+        self._lock = threading.Lock()
+        self._announcing = threading.Lock()
+        self._workspaces: dict[str, Workspace] = {}
+        self._being_made = 0
+        self._calls: Counter[str] = Counter()
+        self._machine = read_text("/proc/sys/kernel/random/boot_id").strip()
+        self._machine += os.readlink("/proc/self/ns/pid")
+        self._is_introduced = self._is_stopping = False
+
+    def start(self) -> None:
+        work_path = self._settings.work_path
+        every(1, self._announce, "announcing the workspace host")
+        every(0.25, self._end_overdue, "ending workspaces")
+        every(_WATCH_SECONDS, self._watch, "watching workspaces")
+        every(0.01, self._pool.tend, "making workspaces ready")
+        every(5, lambda: folders.sweep(work_path), "removing dead hosts' leftovers")
+
+    # Orders
+
+    def _answer(self, line: Line) -> None:
+        with contextlib.suppress(LineBroken), line:
+            try:
+                order = line.receive()
+                if isinstance(order, messages.Create):
+                    line.send(self._create(order))
+                elif isinstance(order, messages.Order):
+                    self._obey(order, line)
+            except LineBroken:
+                raise
+            except Exception as error:
+                line.send(Failed.of(_explained(error)))
+
+    def _create(self, order: messages.Create) -> Described | Done:
+        most = self._settings.max_workspaces
+        with self._lock:
+            if self._is_stopping:
+                raise Unavailable("the workspace host is stopping")
+            if len(self._workspaces) + self._being_made >= most:
+                problem = f"the host has {most} workspaces, which is the cap (max_workspaces)"
+                raise Overloaded(problem, "no_room_for_workspace")
+            self._being_made += 1
+        try:
+            info = self._hand_out(order)
+        finally:
+            with self._lock:
+                self._being_made -= 1
+        return Described.of(info) if info else Done()
+
+    def _hand_out(self, order: messages.Create) -> WorkspaceInfo | None:
+        claim, metadata = order.claim, msgspec.json.decode(order.metadata)
+        workspace = self._pool.take(order.language, order.environment)
+        described = WorkspaceInfo(
+            id=claim.id,
+            language=workspace.kit.choice.language,
+            language_version=workspace.kit.toolchain.version,
+            environment=order.environment,
+            limits=kits.stated_limits(self._settings),
+            metadata=metadata,
+        )
+        info = None
+        try:
+            info = self._records.create(claim, described, self._board.name, order.life_seconds)
+        finally:
+            if info is None:
+                self._pool.shelve(workspace)
+        if info:
+            workspace.id, workspace.owner = claim.id, claim.owner
+            workspace.deadline = time.monotonic() + order.life_seconds
+            with self._lock:
+                # An Idempotency-Key gives the same id again once the first record has gone.
+                earlier, self._workspaces[claim.id] = self._workspaces.get(claim.id), workspace
+            if earlier:
+                self._end(earlier, "its record is gone")
+        return info
+
+    def _obey(self, order: messages.Order, line: Line) -> None:
+        if (workspace := self._workspaces.get(order.id)) is None:
+            if not self._being_made:  # A new one's record comes a moment before it is ours.
+                self._records.lose(order.id, _FORGOTTEN)
+            record = self._records.get(order.id)
+            raise lost_workspace(record.info.message or _FORGOTTEN) if record else no_workspace()
+        try:
+            self._carry_out(order, workspace, line)
+        except (Cancelled, SandboxError):
+            self._heed_failure(workspace)
+            if workspace.ending:
+                raise lost_workspace(workspace.ending) from None
+            raise
+
+    def _carry_out(self, order: messages.Order, workspace: Workspace, line: Line) -> None:
+        answer: messages.Message = Done()
+        match order:
+            case messages.Execute():
+                result = workspace.execute(order, line, self._programs)
+                with self._lock:
+                    self._calls[str(result.verdict)] += 1
+                if result.verdict == Verdict.FORBIDDEN_SYSCALL:
+                    log.warning(f"a call {result.message}", id=order.id, owner=workspace.owner)
+                answer = messages.Ended(result)
+            case messages.Feed():
+                _running_call(workspace).feed(order.stdin, close=order.close)
+            case messages.Interrupt():
+                _running_call(workspace).interrupt()
+            case messages.Extend():
+                answer = Described.of(self._extend(workspace, order))
+            case messages.Destroy():
+                self._end(workspace, "it was destroyed")
+            case messages.Remove():
+                workspace.files.remove(order.path)
+            case messages.Download():
+                return transfers.download(workspace, order.path, line)
+            case messages.Upload():
+                return transfers.upload(workspace, order, line, self._judge.sandbox.folder)
+        return line.send(answer)
+
+    def _extend(self, workspace: Workspace, order: messages.Extend) -> WorkspaceInfo:
+        # Its old time must not run out between the record's change and ours.
+        before = workspace.deadline
+        workspace.deadline = max(before, time.monotonic() + 1)
+        try:
+            info = self._records.extend(order.id, order.life_seconds, order.whole_life_seconds)
+        except InvalidInput:
+            workspace.deadline = before
+            raise
+        workspace.deadline = time.monotonic() + order.life_seconds
+        return info
+
+    # Seeing that they go away
+
+    def _end(self, workspace: Workspace, cause: str) -> None:
+        with self._lock:
+            if self._workspaces.get(workspace.id) is workspace:
+                del self._workspaces[workspace.id]
+        workspace.destroy(cause)
+        self._judge.sandbox.settle(restock=False)
+
+    def _heed_failure(self, workspace: Workspace) -> None:
+        if workspace.cell.failure and not workspace.ending:
+            log.error("a workspace's jail failed", id=workspace.id, error=workspace.cell.failure)
+            cause = f"its jail failed: {workspace.cell.failure[:300]}"
+            try:
+                with contextlib.suppress(*OUTAGE):  # The next order for it does so, then.
+                    self._records.lose(workspace.id, cause)
+            finally:
+                self._end(workspace, cause)
+
+    def _held(self) -> list[Workspace]:
+        with self._lock:
+            return list(self._workspaces.values())
+
+    def _end_overdue(self) -> None:
+        """By our own clock, so that it happens while Redis is away too."""
+        for workspace in self._held():
+            if time.monotonic() > workspace.deadline:
+                self._end(workspace, "its time ran out")
+
+    def _watch(self) -> None:
+        for workspace in self._held():
+            with contextlib.suppress(Cancelled, SandboxError):
+                workspace.watch()
+            if workspace.cell.failure:
+                self._threads.submit(self._heed_failure, workspace)
+        self._judge.sandbox.settle(restock=False)
+
+    def _announce(self) -> None:
+        self._board.start()
+        if not self._is_introduced:
+            self._retire_the_dead()
+        # Each of these had its record before we ask, so one without is not merely new.
+        held = self._held()
+        with self._announcing:
+            if self._is_stopping and not held:
+                return
+            recorded = self._records.announce(self._state(held))
+        if not self._is_introduced:
+            self._is_introduced = True
+            log.info("workspace host started", name=self._board.name, pid=os.getpid())
+        for workspace in held:
+            # One that is all but overdue is left to the clock, which knows the cause.
+            if workspace.id not in recorded and workspace.deadline > time.monotonic() + 1:
+                self._threads.submit(self._end, workspace, "its record is gone")
+
+    def _retire_the_dead(self) -> None:
+        """Their clients need not wait for a lease to run out to learn the truth."""
+        for state in self._records.hosts():
+            if state.machine == self._machine and not _exists(state.pid):
+                self._records.retire(state.name, "its host was killed")
+
+    def _state(self, held: list[Workspace]) -> HostState:
+        return HostState(
+            name=self._board.name,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            machine=self._machine,
+            version=VERSION,
+            workspaces=len(held),
+            capacity=0 if self._is_stopping else self._settings.max_workspaces,
+            running_calls=sum(workspace.call is not None for workspace in held),
+            calls=dict(self._calls),
+            enforcement=msgspec.structs.asdict(self._judge.sandbox.enforcement),
+        )
+
+    def stop(self, urged: threading.Event) -> None:
+        """Running calls may finish within drain_seconds, unless we are `urged`."""
+        self._is_stopping = True
+        self._pool.close()
+        until = time.monotonic() + self._settings.drain_seconds
+        for workspace in self._held():
+            workspace.wait_until_idle(until, urged)
+        with self._announcing:
+            with contextlib.suppress(*OUTAGE):
+                self._records.retire(self._board.name, _STOPPED)
+            list(self._threads.map(lambda each: self._end(each, _STOPPED), self._held()))
+        self._board.wait_until_quiet(1)
+
+
+def _exists(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
+
+
+def _running_call(workspace: Workspace) -> Call:
+    if (call := workspace.call) is None:
+        raise Conflict("no call is running", "no_running_call")
+    return call
+
+
+def _explained(error: Exception) -> NsjudgeError:
+    if isinstance(error, SandboxError | OSError):
+        log.error("the sandbox failed", error=str(error))
+        return Unavailable(f"the workspace's host failed: {error}", "sandbox_error")
+    if isinstance(error, NsjudgeError):
+        return error
+    if isinstance(error, OUTAGE):
+        return Unavailable("Redis cannot be reached; try again", "store_unavailable")
+    log.error("an order failed", exc_info=error)
+    return NsjudgeError("nsjudge failed; the log of the workspace's host has more")
+
+
+def keep_workspaces(settings: Settings) -> NoReturn:
+    """Until a signal comes. A second one ends the running calls too."""
+    stopping, urged = threading.Event(), threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: (urged if stopping.is_set() else stopping).set())
+    with Judge(settings) as judge:
+        host = Host(settings, judge)
+        host.start()
+        while not stopping.wait(1):
+            pass
+        host.stop(urged)
+    os._exit(0)  # Python would wait for the threads of callers who are slow to read.

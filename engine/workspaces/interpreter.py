@@ -1,0 +1,148 @@
+"""The lasting interpreter, seen from outside. It runs the user's code, so it may say anything."""
+
+import contextlib
+import os
+import select
+import signal
+import socket
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from nsjudge.checking import Finding
+from nsjudge.checking.finding import shorten
+from nsjudge.records import Verdict
+from nsjudge.records.workspaces import CodeError
+from nsjudge.sandbox import Command, protocol
+from nsjudge.workspaces.call import Reason
+from nsjudge.workspaces.cell import Cell, is_readable
+
+RUN = 0
+# For the error, and the JSON around it all.
+_SPARE_BYTES = 1 << 20
+# JSON may take six bytes for one.
+_ESCAPED = 6
+
+
+class Answer(Struct, kw_only=True):
+    exit_code: Annotated[int, Meta(ge=0, le=255)]
+    compiled: bool = True
+    value: str | None = None
+    error: CodeError | None = None
+    figures: Annotated[list[bytes], Meta(max_length=100)] = []
+    truncated: bool = False
+
+    def finding(self) -> Finding | None:
+        if self.error is None:
+            return None
+        verdict = Verdict.RUNTIME_ERROR if self.compiled else Verdict.COMPILE_ERROR
+        said = shorten(self.error.message.partition("\n")[0], 200)
+        return Finding(
+            verdict, f"raised {shorten(self.error.name, 200)}" + f": {said}" * bool(said)
+        )
+
+
+class Interpreter:
+    """While it runs code, it is the Task of that call."""
+
+    def __init__(self, cell: Cell, command: Command, outputs: Sequence[int]) -> None:
+        self.report: protocol.Reply | None = None
+        self.answer: Answer | None = None
+        self.is_confused = False
+        self._cell = cell
+        self._unsent = memoryview(b"")
+        self._heard = bytearray()
+        self._most_bytes = _SPARE_BYTES
+        self._is_idle = self._has_begun = self._has_hung_up = False
+        self._control, theirs = socket.socketpair()
+        self._control.setblocking(False)
+        with theirs, open(os.devnull, "rb") as nothing:
+            cell.start(command, [nothing.fileno(), *outputs, theirs.fileno()], RUN, alone=False)
+
+    def has_ended(self) -> bool:
+        self.report = self.report or self._cell.report(RUN)
+        return self.report is not None
+
+    def _ask(self, request: Mapping[str, object], fds: Sequence[int] = ()) -> None:
+        line = memoryview(msgspec.json.encode(request) + b"\n")
+        self._is_idle = self._has_begun = False
+        self.answer, self._unsent = None, line[:0]
+        # If it cannot be sent, the interpreter is dead or deaf, and the clock deals with that.
+        with contextlib.suppress(OSError):
+            self._unsent = line[socket.send_fds(self._control, [line], fds) :]
+
+    def run(self, code: str, streams: Sequence[int], keep_bytes: int, figure_bytes: int) -> None:
+        self._most_bytes = _SPARE_BYTES + _ESCAPED * keep_bytes + figure_bytes
+        self._ask({"code": code, "keep_bytes": keep_bytes, "figure_bytes": figure_bytes}, streams)
+
+    def end_other_processes(self, seconds: float) -> bool:
+        self._ask({})
+        return self.wait_idle(seconds)
+
+    def wait_idle(self, seconds: float) -> bool:
+        deadline, fd = time.monotonic() + seconds, self._control.fileno()
+        while not (self._is_idle or self._has_hung_up or self.is_confused):
+            if (left_seconds := deadline - time.monotonic()) <= 0:
+                break
+            if is_readable(fd, left_seconds):
+                self._hear()
+        return self._is_idle
+
+    def events(self) -> Mapping[int, int]:
+        events = select.POLLIN | select.POLLOUT * bool(self._unsent)
+        return {} if self._has_hung_up else {self._control.fileno(): events}
+
+    def advance(self, ready: Collection[int]) -> bool:
+        if self._control.fileno() in ready:
+            with contextlib.suppress(OSError):
+                if self._unsent:
+                    self._unsent = self._unsent[self._control.send(self._unsent) :]
+            self._hear()
+        if self.is_confused and not self.has_ended():
+            self.kill()
+        return self.has_ended() or self.answer is not None
+
+    def _hear(self) -> None:
+        try:
+            data = self._control.recv(1 << 16)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        self._has_hung_up = not data
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            self._understand(bytes(self._heard + end))
+            self._heard.clear()
+        self._heard += rest
+        self.is_confused |= len(self._heard) > self._most_bytes
+
+    def _understand(self, line: bytes) -> None:
+        if line == b"idle" and not self._is_idle:
+            self._is_idle = True
+        elif line == b"begun" and not self._has_begun:
+            self._has_begun = True
+        elif not self.is_confused:
+            try:
+                self.answer = msgspec.json.decode(line, type=Answer)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                self.is_confused = True
+
+    def interrupt(self, reason: Reason) -> bool:
+        """As Ctrl-C would, so that the variables survive."""
+        if self._has_begun:
+            self._cell.signal(signal.SIGINT, RUN)
+        return self._has_begun
+
+    def kill(self) -> None:
+        """With every other process, since only this one could have waited for them."""
+        if self.has_ended():
+            self._cell.signal(signal.SIGKILL)
+        else:
+            self.report = self._cell.kill(RUN, with_all_others=True)
+
+    def close(self) -> None:
+        self._control.close()

@@ -1,0 +1,116 @@
+"""What a workspace's jail is built from: a Python toolchain, and a few things of its own."""
+
+import os
+import shlex
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from nsjudge.errors import InvalidInput
+from nsjudge.judging.toolbox import Toolbox
+from nsjudge.records.workspaces import WorkspaceLimits
+from nsjudge.sandbox import PROGRAM, Command, Mount, Profile, RunLimits, seccomp
+from nsjudge.sandbox.config import JAILS
+from nsjudge.settings import Settings
+from nsjudge.toolchains import Choice, Toolchain
+
+HARNESS = JAILS / "harness" / "workspace"
+# Output is seen as it is written.
+UNBUFFERED = {"PYTHONUNBUFFERED": "1"}
+# Commands such as awk are links into this.
+_ALTERNATIVES = "/etc/alternatives"
+
+
+class Kit(Struct, frozen=True, kw_only=True):
+    choice: Choice
+    toolchain: Toolchain
+    profile: Profile
+    program_files: Mapping[str, bytes]
+    interpreter: Command
+
+    def command(self, arguments: list[str]) -> Command:
+        """The shell only looks along the PATH; the arguments stay as they are."""
+        return Command(["/bin/sh", "-c", 'exec "$@"', "sh", *arguments], self.interpreter.variables)
+
+
+def stated_limits(settings: Settings) -> WorkspaceLimits:
+    return WorkspaceLimits(
+        memory_mb=settings.workspace_memory_mb,
+        disk_mb=settings.workspace_disk_mb,
+        processes=settings.workspace_processes,
+        cores=settings.workspace_cores,
+    )
+
+
+def run_limits(settings: Settings) -> RunLimits:
+    return RunLimits(
+        cpu_seconds=settings.max_workspace_seconds * settings.workspace_cores,
+        wall_seconds=settings.max_workspace_seconds,
+        memory_bytes=settings.workspace_memory_mb << 20,
+        file_bytes=settings.workspace_disk_mb << 20,
+        processes=settings.workspace_processes,
+    )
+
+
+def plain_profile(toolchain: Toolchain, settings: Settings) -> Profile:
+    """With the workspace's quota, and no waiting interpreter, whose streams are buffered."""
+    return replace(
+        toolchain.run_profile,
+        scratch_mb=settings.workspace_disk_mb,
+        host_command=(),
+        host_variables=(),
+    )
+
+
+def find(toolbox: Toolbox, language: str, environment: str | None) -> tuple[Choice, Toolchain]:
+    try:
+        choice = toolbox.catalog.find(language, environment)
+        return choice, toolbox.get(choice)
+    except InvalidInput:  # The operator may just have added it.
+        toolbox.refresh()
+    choice = toolbox.catalog.find(language, environment)
+    return choice, toolbox.get(choice)
+
+
+def find_python(
+    toolbox: Toolbox, language: str, environment: str | None
+) -> tuple[Choice, Toolchain]:
+    choice, toolchain = find(toolbox, language, environment)
+    if "python" not in toolbox.catalog.lineage(choice.language):
+        problem = (
+            f"a workspace's interpreter is Python; it runs {choice.language} when a call has "
+            "`language` and `source`"
+        )
+        raise InvalidInput.at("language", problem, "unsupported_language")
+    return choice, toolchain
+
+
+def make_kit(choice: Choice, toolchain: Toolchain, settings: Settings) -> Kit:
+    profile, step = plain_profile(toolchain, settings), toolchain.definition.run
+    python = step.command[0]
+    # A library that tries the network gets an error, and the variables survive.
+    filters = seccomp.build({"socket": "EACCES", **dict(profile.filters.additions)})
+    mounts = dict.fromkeys(profile.mounts)
+    if os.path.isdir(_ALTERNATIVES):
+        mounts[Mount("bind", _ALTERNATIVES, _ALTERNATIVES)] = None
+    files = {path.name: path.read_bytes() for path in HARNESS.glob("*.py")}
+    files["fonts.conf"] = b"<fontconfig/>\n"  # Without one, the first plot comes with a complaint.
+    for name in ("python", "python3", "pip", "pip3"):
+        module = " -m pip" * name.startswith("pip")
+        files[name] = f'#!/bin/sh\nexec {shlex.quote(python)}{module} "$@"\n'.encode()
+    variables = {
+        "MPLBACKEND": "module://nsjudge_backend",
+        "FONTCONFIG_FILE": f"{PROGRAM}/fonts.conf",
+        **UNBUFFERED,
+        **step.env,
+        "PATH": f"{PROGRAM}:{step.env['PATH']}",
+        "PYTHONPATH": ":".join(filter(None, [step.env.get("PYTHONPATH"), PROGRAM])),
+    }
+    return Kit(
+        choice=choice,
+        toolchain=toolchain,
+        profile=replace(profile, filters=filters, mounts=tuple(mounts)),
+        program_files=files,
+        interpreter=Command([python, f"{PROGRAM}/nsjudge_interpreter.py"], variables),
+    )

@@ -1,0 +1,96 @@
+"""The pipes between a workspace and its caller."""
+
+import contextlib
+import os
+import threading
+
+from nsjudge.errors import Conflict, Overloaded
+from nsjudge.records.workspaces import Stream
+from nsjudge.sandbox import open_pipe
+
+MAX_STDIN_MB = 16
+# The most that a program can make a pipe hold.
+PIPE_BYTES = 1 << 20
+
+
+class Outputs:
+    """They last as long as the workspace, so a process that one call leaves can write in the next."""
+
+    def __init__(self) -> None:
+        self.streams: dict[int, Stream] = {}
+        self.write_ends: list[int] = []
+        try:
+            for stream in ("stdout", "stderr"):
+                read_end, write_end = open_pipe()
+                self.streams[read_end] = stream
+                self.write_ends.append(write_end)
+                os.set_blocking(read_end, False)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        for fd in (*self.streams, *self.write_ends):
+            os.close(fd)
+        self.streams, self.write_ends = {}, []
+
+
+def read_some(fd: int, size_bytes: int) -> bytes:
+    try:
+        return os.read(fd, size_bytes)
+    except BlockingIOError:
+        return b""
+
+
+class Input:
+    """One call's input. Any thread may `add`; the call's own thread does the rest."""
+
+    def __init__(self, content: bytes, *, stays_open: bool) -> None:
+        self.read_end, self._write_end = os.pipe()
+        os.fchmod(self.read_end, 0o444)  # for /dev/stdin
+        os.set_blocking(self._write_end, False)
+        self._waiting = bytearray(content)
+        self._stays_open = stays_open
+        self._was_written = False
+        self._lock = threading.Lock()
+
+    def add(self, content: bytes, *, close: bool) -> None:
+        with self._lock:
+            if not self._stays_open:
+                problem = 'the call\'s input is closed; start it with "interactive": true'
+                raise Conflict(problem, "stdin_closed")
+            if len(self._waiting) + len(content) > MAX_STDIN_MB << 20:
+                problem = (
+                    f"the call would have over {MAX_STDIN_MB} MB of input that it has not read"
+                )
+                raise Overloaded(problem, "stdin_full")
+            self._waiting += content
+            self._stays_open = not close
+
+    def pump(self) -> int | None:
+        """Writes what the pipe takes. Returns the descriptor to wait on if some is left."""
+        with self._lock:
+            if self._waiting:
+                self._was_written = True
+                with contextlib.suppress(BlockingIOError):
+                    del self._waiting[: os.write(self._write_end, self._waiting)]
+            if not (self._waiting or self._stays_open):
+                self._end()
+            return self._write_end if self._waiting else None
+
+    def _end(self) -> None:
+        if self._write_end >= 0:
+            os.close(self._write_end)
+            self._write_end = -1
+
+    def close(self) -> None:
+        with self._lock:
+            self._stays_open = False
+            self._end()
+        # What is left in the pipe counts as our memory, and the workspace could hoard such pipes.
+        with contextlib.suppress(OSError):
+            if self._was_written:
+                own = os.open(f"/proc/self/fd/{self.read_end}", os.O_RDONLY | os.O_NONBLOCK)
+                read_some(own, PIPE_BYTES)
+                os.close(own)
+        os.close(self.read_end)

@@ -1,0 +1,290 @@
+"""Conversations between two processes over Redis's pub/sub, which writes nothing to disk.
+
+Each process has one subscription. Pub/sub neither holds a sender back nor says when it drops
+something, so a line numbers its frames, and keeps only a few of them under way.
+"""
+
+import contextlib
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from nsjudge.errors import Unavailable
+from nsjudge.store.database import FORMAT, OUTAGE, PREFIX, Database
+from nsjudge.workspaces.messages import Failed, Message, Sendable
+
+M = TypeVar("M")
+_FRAME_BYTES = 1 << 17
+# Content of this size fits in one frame, with the message around it.
+CHUNK_BYTES = _FRAME_BYTES - 64
+_WINDOW_FRAMES = 4
+_TICK_SECONDS = 1
+_SILENCE_SECONDS = 20
+# So many ticks in a row at which Redis was up and nobody was listening.
+_MOST_ABSENCES = 3
+_SUBSCRIBE_SECONDS = 3
+_RECONNECT_SECONDS = 0.2
+
+
+class LineBroken(Unavailable):
+    default_code = "workspace_unreachable"
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"the link to the workspace's host broke: {cause}")
+
+
+class NobodyThere(LineBroken):
+    """Nothing was delivered, so it is safe to try again."""
+
+
+class _Frame(msgspec.Struct, array_like=True):
+    """A message is any number of `part` and an `end`. A `note` has only the two counts."""
+
+    kind: Literal["part", "end", "note", "hang up"]
+    line: bytes
+    sender: str
+    sent: int = 0
+    taken: int = 0
+    body: bytes = b""
+
+
+_decode_frame = msgspec.msgpack.Decoder(_Frame).decode
+_decode_message: Callable[[bytes], Message] = msgspec.msgpack.Decoder(Message).decode
+
+
+class Line:
+    """One conversation, for one thread. Leaving it by an exception hangs up."""
+
+    def __init__(self, board: "Switchboard", peer: str, line_id: bytes) -> None:
+        self.id = line_id
+        self.broken: str | None = None
+        # Called, from another thread, when there may be room again or the line has broken.
+        self.on_change: Callable[[], None] = lambda: None
+        self._board, self._peer = board, peer
+        self._changed = threading.Condition()
+        self._inbox: deque[_Frame] = deque()
+        # What Redis has not taken yet, so that a line outlasts a short outage.
+        self._outbox: deque[_Frame] = deque()
+        self._publishing = threading.Lock()
+        self._sent = self._published = self._acknowledged = 0
+        self._received = self._taken = self._told_taken = 0
+        self._heard_at = time.monotonic()
+        self._absences = 0
+        self._is_closed = False
+
+    def has_room(self) -> bool:
+        return self._sent - self._acknowledged < _WINDOW_FRAMES
+
+    def send(self, message: Sendable, *, wait: bool = True) -> None:
+        """Without `wait` it neither blocks nor fails, and the caller must mind `has_room`."""
+        body = msgspec.msgpack.encode(message)
+        for start in range(0, len(body), _FRAME_BYTES):
+            with self._changed:
+                while wait and not (self.has_room() or self.broken):
+                    self._changed.wait()
+            if self.broken:
+                if wait:
+                    self._raise_last_word()
+                return
+            end = start + _FRAME_BYTES
+            self._sent += 1
+            kind: Any = "part" if end < len(body) else "end"
+            self._outbox.append(
+                _Frame(kind, self.id, self._board.name, self._sent, self._taken, body[start:end])
+            )
+            listeners = self._flush()
+            if not listeners and self._sent == 1 and not self._received:
+                self._break("it could not be called")
+                if listeners is None:
+                    raise LineBroken("Redis cannot be reached")
+                raise NobodyThere("it is not listening")
+
+    def _raise_last_word(self) -> None:
+        """The peer may have said why it stopped listening."""
+        while True:
+            self.receive()
+
+    def _flush(self) -> int | None:
+        """How many heard the last frame: None if Redis failed."""
+        with self._publishing:
+            while self._outbox:
+                if not (listeners := self._board.publish(self._peer, self._outbox[0])):
+                    return listeners
+                self._published = self._outbox.popleft().sent
+        return 1
+
+    def _note(self) -> int | None:
+        self._told_taken = self._taken
+        note = _Frame("note", self.id, self._board.name, self._published, self._taken)
+        return self._board.publish(self._peer, note)
+
+    def wait(self, seconds: float) -> bool:
+        """Whether `receive` has something to return or to raise."""
+        with self._changed:
+            return bool(self._changed.wait_for(lambda: self._inbox or self.broken, seconds))
+
+    def receive(self) -> Message:
+        parts = []
+        while True:
+            with self._changed:
+                while not self._inbox:
+                    if self.broken:
+                        raise LineBroken(self.broken)
+                    self._changed.wait()
+                frame = self._inbox.popleft()
+            self._taken += 1
+            if self._taken - self._told_taken > _WINDOW_FRAMES // 2:
+                self._note()
+            parts.append(frame.body)
+            if frame.kind == "end":
+                break
+        try:
+            message = _decode_message(b"".join(parts))
+        except msgspec.DecodeError as error:
+            raise LineBroken(f"the two ends are of different versions ({error})") from None
+        if isinstance(message, Failed):
+            raise message.error()
+        return message
+
+    def expect(self, kind: type[M]) -> M:
+        if not isinstance(message := self.receive(), kind):
+            raise LineBroken(f"{type(message).__name__} came in place of {kind.__name__}")
+        return message
+
+    def arrive(self, frame: _Frame) -> None:
+        if frame.kind == "hang up":
+            self._break("the other end has hung up")
+            return
+        has_body = frame.kind != "note"
+        if frame.sent > self._received + has_body:
+            self._break("Redis dropped a message")
+            return
+        with self._changed:
+            self._heard_at = time.monotonic()
+            self._acknowledged = max(self._acknowledged, frame.taken)
+            if frame.sent > self._received:
+                self._received += 1
+                self._inbox.append(frame)
+            self._changed.notify()
+        self.on_change()
+
+    def _break(self, cause: str) -> None:
+        with self._changed:
+            self.broken = self.broken or cause
+            self._changed.notify()
+        self._board.forget(self)
+        self.on_change()
+
+    def tick(self, *, is_connected: bool) -> None:
+        """Shows the peer that we are alive, and finds out whether it is."""
+        if not (self._published or self._received):  # It is only just being dialled.
+            return
+        listeners = (self._flush() and self._note()) if is_connected else None
+        self._absences = self._absences + 1 if listeners == 0 else 0
+        if self._absences >= _MOST_ABSENCES:
+            self._break("the other end has gone")
+        elif time.monotonic() - self._heard_at > _SILENCE_SECONDS:
+            self._break(f"nothing was heard for {_SILENCE_SECONDS} s")
+        elif self._is_closed and not self._outbox:
+            self._board.forget(self)
+
+    def __enter__(self) -> "Line":
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        self._is_closed = True
+        if kind is not None or not self._outbox:
+            self._board.forget(self)
+        if kind is not None and not self.broken:
+            self._board.publish(self._peer, _Frame("hang up", self.id, self._board.name))
+
+
+class Switchboard:
+    """With `answer`, which must not block, others may call this process by its `name`."""
+
+    def __init__(self, database: Database, answer: Callable[[Line], object] | None = None) -> None:
+        self.name = ""
+        self._redis, self._answer = database.redis, answer
+        self._lines: dict[bytes, Line] = {}
+        self._starting = threading.Lock()
+        self._subscribed = threading.Event()
+
+    def start(self) -> None:
+        """The name is chosen here, so that processes forked before this have one each."""
+        with self._starting:
+            if not self.name:
+                self.name = os.urandom(6).hex()
+                for loop in (self._listen, self._tick):
+                    threading.Thread(target=loop, name="switchboard", daemon=True).start()
+        if not self._subscribed.wait(_SUBSCRIBE_SECONDS):
+            raise Unavailable("Redis cannot be reached; try again", "store_unavailable")
+
+    def dial(self, peer: str, order: Sendable) -> Line:
+        if not self._subscribed.is_set():
+            self.start()
+        line = Line(self, peer, os.urandom(12))
+        self._lines[line.id] = line
+        try:
+            line.send(order)
+        except BaseException:
+            self.forget(line)
+            raise
+        return line
+
+    def wait_until_quiet(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._lines and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    def forget(self, line: Line) -> None:
+        self._lines.pop(line.id, None)
+
+    def publish(self, peer: str, frame: _Frame) -> int | None:
+        try:
+            return int(self._redis.publish(_channel(peer), msgspec.msgpack.encode(frame)))
+        except OUTAGE:
+            return None
+
+    def _listen(self) -> None:
+        while True:
+            with contextlib.suppress(*OUTAGE, OSError), self._redis.pubsub() as subscription:
+                subscription.subscribe(_channel(self.name))
+                unanswered = 0
+                while unanswered < 2:  # A link can die in silence.
+                    if (message := subscription.get_message(timeout=_SILENCE_SECONDS / 4)) is None:
+                        unanswered += 1
+                        subscription.ping()
+                        continue
+                    unanswered = 0
+                    if message["type"] == "message":
+                        with contextlib.suppress(msgspec.DecodeError):
+                            self._route(_decode_frame(message["data"]))
+                    elif message["type"] == "subscribe":
+                        self._subscribed.set()
+            self._subscribed.clear()
+            time.sleep(_RECONNECT_SECONDS)
+
+    def _route(self, frame: _Frame) -> None:
+        if line := self._lines.get(frame.line):
+            line.arrive(frame)
+        elif self._answer and frame.sent == 1 and frame.kind in ("part", "end"):
+            line = self._lines[frame.line] = Line(self, frame.sender, frame.line)
+            line.arrive(frame)
+            self._answer(line)
+        elif frame.kind != "hang up":
+            self.publish(frame.sender, _Frame("hang up", frame.line, self.name))
+
+    def _tick(self) -> None:
+        while True:
+            time.sleep(_TICK_SECONDS)
+            for line in list(self._lines.values()):
+                line.tick(is_connected=self._subscribed.is_set())
+
+
+def _channel(name: str) -> str:
+    return f"{PREFIX}line:{FORMAT}:{name}"

@@ -1,0 +1,61 @@
+"""Files on their way into and out of a workspace, a few chunks at a time."""
+
+import os
+import tempfile
+import threading
+from pathlib import Path
+
+from nsjudge.errors import Cancelled, Conflict
+from nsjudge.workspaces.files import State, describe
+from nsjudge.workspaces.messages import Chunk, Done, Found, Listed, Upload
+from nsjudge.workspaces.switchboard import CHUNK_BYTES, Line
+from nsjudge.workspaces.workspace import Workspace
+
+_spooling = threading.Lock()
+
+
+def _check_alive(workspace: Workspace) -> None:
+    if workspace.ending:
+        raise Cancelled(workspace.ending)
+
+
+def download(workspace: Workspace, path: str, line: Line) -> None:
+    if isinstance(file := workspace.files.open(path), list):
+        line.send(Listed(file))
+        return
+    with file:
+        state = State.of(os.fstat(file.fileno()))
+        line.send(Found(describe(path, state)))
+        left_bytes = state.size_bytes
+        while left_bytes:
+            _check_alive(workspace)
+            if not (chunk := file.read(min(left_bytes, CHUNK_BYTES))):
+                raise Conflict("the file shrank while it was being read", "file_changed")
+            left_bytes -= len(chunk)
+            line.send(Chunk(chunk))
+    line.send(Done())
+
+
+def upload(workspace: Workspace, order: Upload, line: Line, spool_folder: Path) -> None:
+    """It enters the jail only when all of it has come, so one that is cut short changes nothing."""
+    files, size_bytes = workspace.files, 0
+    if order.size_bytes:
+        files.check_room(order.path, order.size_bytes)
+    line.send(Done())
+    try:
+        with tempfile.TemporaryFile(dir=spool_folder) as spool:
+            while isinstance(chunk := line.receive(), Chunk):
+                _check_alive(workspace)
+                with _spooling:
+                    size_bytes += len(chunk.content)
+                    workspace.spooled_bytes += len(chunk.content)
+                    if workspace.spooled_bytes > files.quota_bytes:
+                        raise files.over_quota("what is being uploaded")
+                spool.write(chunk.content)
+            spool.flush()
+            files.check_room(order.path, size_bytes)
+            written = files.write(order.path, spool, size_bytes)
+    finally:
+        with _spooling:
+            workspace.spooled_bytes -= size_bytes
+    line.send(Found(written))
