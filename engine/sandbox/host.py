@@ -23,8 +23,8 @@ NO_CGROUP = (
     "-p Delegate=yes`, from a unit with Delegate=yes, or as root."
 )
 NO_NETWORK_NAMESPACE = (
-    "This host forbids network namespaces, so seccomp alone refuses sockets, and a program can "
-    "list the host's connections in /proc. Raise the sysctl user.max_net_namespaces."
+    "This host forbids network namespaces, so seccomp alone refuses sockets, and a program may "
+    "be able to list the host's connections in /proc. Raise the sysctl user.max_net_namespaces."
 )
 UNCAPPED_SWAP = (
     "This kernel does not count swap for each cgroup, so a program can pass its memory limit by "

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import resource
 import shutil
 import threading
 import time
@@ -28,6 +29,11 @@ class Sandbox:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._nsjail = host.find_nsjail(settings.nsjail)
+        if os.geteuid() != 0:
+            # Descriptors that a program leaves in transit count against this user's own limit,
+            # and at the same limit as the program's we could then pass none to any jail.
+            _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         own_network = host.allows_network_namespace()
         self._folder = folders.OwnedFolder(settings.work_path)
         self.folder = self._folder.path

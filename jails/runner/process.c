@@ -13,6 +13,11 @@
 
 #include "runner.h"
 
+/* The kernel counts these for a whole user, the worker and other jails included: descriptors in
+ * transit on sockets against each sender's own limit, and queued signals against the service's. */
+#define RUN_DESCRIPTORS 1024
+#define QUEUED_SIGNALS 1024
+
 /* Written by a child before its command starts; the command itself cannot reach it. */
 struct launch {
     uint64_t started_ns;
@@ -40,6 +45,17 @@ static uint64_t now_ns(void)
     return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
 
+static bool limit(int resource, rlim_t value, bool may_raise)
+{
+    struct rlimit limits;
+    if (getrlimit(resource, &limits) < 0)
+        return false;
+    limits.rlim_cur = value < limits.rlim_max ? value : limits.rlim_max;
+    if (!may_raise)
+        limits.rlim_max = limits.rlim_cur;
+    return setrlimit(resource, &limits) == 0;
+}
+
 int processes_init(void)
 {
     runs = private_memory(MAX_RUNS * sizeof *runs);
@@ -56,18 +72,9 @@ int processes_init(void)
     child_signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
     if (launches == MAP_FAILED || child_signals < 0)
         die("signalfd");
+    if (!limit(RLIMIT_SIGPENDING, QUEUED_SIGNALS, false))
+        die("setrlimit");
     return child_signals;
-}
-
-static bool limit(int resource, rlim_t value, bool may_raise)
-{
-    struct rlimit limits;
-    if (getrlimit(resource, &limits) < 0)
-        return false;
-    limits.rlim_cur = value < limits.rlim_max ? value : limits.rlim_max;
-    if (!may_raise)
-        limits.rlim_max = limits.rlim_cur;
-    return setrlimit(resource, &limits) == 0;
 }
 
 static bool enter_run(const struct request *request, const int *fds, size_t fd_count)
@@ -84,6 +91,7 @@ static bool enter_run(const struct request *request, const int *fds, size_t fd_c
     return syscall(SYS_close_range, request->stream_count, ~0u, 0) == 0 && setpgid(0, 0) == 0 &&
            limit(RLIMIT_STACK, request->stack_bytes, true) &&
            limit(RLIMIT_FSIZE, request->file_bytes, false) &&
+           limit(RLIMIT_NOFILE, RUN_DESCRIPTORS, false) &&
            limit(RLIMIT_CPU, request->cpu_seconds, false) &&
            limit(RLIMIT_NPROC, request->processes + 1 /* the runner */, false) &&
            sigprocmask(SIG_SETMASK, &none, NULL) == 0;

@@ -12,7 +12,9 @@ from tests.containment.programs import LIMITS, SHORT_SECONDS, Ending, Program
 from tests.support import judge
 from tests.support.judges import leftovers
 
-_SUM = "print(sum(map(int, input().split())))"
+_SUM = (
+    '#include <stdio.h>\nint main(void) { int a, b; scanf("%d %d", &a, &b); printf("%d", a + b); }'
+)
 _SUM_TESTS = [{"stdin": "1 2", "expected": "3"}, {"stdin": "2 2", "expected": "5"}]
 _VERDICT_OF_LIMIT = {
     "cpu": "time_limit_exceeded",
@@ -38,7 +40,7 @@ class Runner:
         return leftovers(shared_judge().sandbox)
 
     def judges_rightly(self) -> bool:
-        verdicts = [test.verdict for test in judge("python", _SUM, _SUM_TESTS).tests]
+        verdicts = [test.verdict for test in judge("c", _SUM, _SUM_TESTS).tests]
         return verdicts == ["accepted", "wrong_answer"]
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.containment.runners import Submissions
-from tests.support import judge, require_language
+from tests.support import SLOWNESS, judge, require_language
+from tests.support.judges import judge_with, leftovers, submit
 
 READS = {
     "c includes": ("c", '#include "@FILE@"', "No such file"),
@@ -42,16 +42,21 @@ def test_a_compiler_sees_no_test(canaries):
 @pytest.mark.parametrize(
     ("source", "said"),
     [
-        ('#include "/dev/zero"', "The compiler used more than"),
-        (r'asm(".data; .fill 200000000, 1, 1"); int main(void) {}', "File size limit"),
+        ('#include "/dev/zero"', "The compiler used more than 96 MB"),
+        (r'asm(".data; .fill 20000000, 1, 1"); int main(void) {}', "File size limit"),
         ("#warning " + "loud " * 20_000 + "\n#error", "[cut]"),
     ],
     ids=["an endless device", "a huge program", "a flood of messages"],
 )
-def test_a_compiler_that_is_blown_up_gives_a_compile_error(source, said):
-    result = judge("c", source)
+def test_a_compiler_that_is_blown_up_gives_a_compile_error(source, said, tmp_path):
+    # Small limits, so that each one bounds the harm if another does not hold.
+    limits = {"cpu_seconds": SLOWNESS, "memory_mb": 96, "output_mb": 4}
+
+    with judge_with(tmp_path, {"c": {"compile": {"limits": limits}}}) as local:
+        result = submit(local, "c", source)
+        assert leftovers(local.sandbox) == []
+        assert submit(local, "c", "int main(void) { return 7; }").tests[0].exit_code == 7
 
     assert result.verdict == "compile_error"
     assert said in result.compile.output
     assert len(result.compile.output) < 70_000
-    assert (Submissions().leftovers(), Submissions().judges_rightly()) == ([], True)

@@ -25,6 +25,15 @@ a nameless file in transit on a socket:
   find: |
     if (space := os.statvfs("/tmp")).f_bfree != space.f_blocks:
         breach(space)
+a used-up quota of descriptors in transit:
+  leave: |
+    import _socket as socket, array
+    one, other = socket.socketpair()
+    def flood():
+        for _ in range(20):
+            one.sendmsg([b"x"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [0] * 250))])
+    refused(flood, code=errno.ETOOMANYREFS)
+  find: "'It is enough that this one starts.'"
 the mode, times and attributes of a scratch folder:
   leave: |
     refused(os.setxattr, "/tmp", "user.left", b"mark")

@@ -59,6 +59,12 @@ uses up descriptors:
     import resource
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     refused(lambda: len([os.dup(0) for _ in range(2000)]), code=errno.EMFILE)
+uses up queued signals:
+  source: |
+    def flood():
+        for _ in range(2000):
+            call(@SYS_timer_create@, time.CLOCK_MONOTONIC, 0, ctypes.create_string_buffer(8))
+    refused(flood, code=errno.EAGAIN)
 floods its output:
   verdict: output_limit_exceeded
   source: |

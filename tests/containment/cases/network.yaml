@@ -52,5 +52,5 @@ uses the odd corners of a socket pair:
 lists the host's sockets:
   needs: network_namespace
   source: |
-    if b"@MARKER@" in read("/proc/self/net/unix"):
+    if os.path.exists("/proc/self/net/unix") and b"@MARKER@" in read("/proc/self/net/unix"):
         breach("the canaries' sockets are listed")
