@@ -1,6 +1,5 @@
 """The production checklist of docs/security.md, as far as the settings can answer it."""
 
-import ipaddress
 import os
 import pwd
 import shutil
@@ -9,19 +8,14 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 from nsjudge.cores import default_worker_count
-from nsjudge.doctor.check import Check, Section, Status
+from nsjudge.doctor.check import Check, Section
+from nsjudge.errors import InvalidInput
+from nsjudge.hosting.listening import is_loopback
 from nsjudge.settings import Settings
 from nsjudge.toolchains import Toolchain
 
 TLS_CURE = "Bind to loopback or a private network, behind a proxy that does TLS."
 _REDIS_SECONDS = 3
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def examine_settings(settings: Settings, config_file: Path | None) -> Section:
@@ -39,10 +33,12 @@ def check_settings(settings: Settings, config_file: Path | None) -> Iterator[Che
 
 def _check_doors(settings: Settings) -> Iterator[Check]:
     host = settings.host
-    is_exposed = not is_loopback(host) or settings.trusted_proxies > 0
-    if settings.allow_keyless and is_exposed:
+    if settings.allow_keyless and not is_loopback(host):
         detail = "allow_keyless: while there is no key, anyone who reaches the port can run code"
         yield Check("keys", "warning", detail, "Unset it, and run `nsjudge keys create`.")
+    elif is_loopback(host) and (settings.trusted_proxies or settings.allowed_hosts):
+        detail = "while there is no key, anyone who reaches the proxy can run code"
+        yield Check("keys", "note", detail, "Check with `nsjudge doctor --url` and the public URL.")
     else:
         yield Check("keys", "ok", "without a key, only loopback is served")
     if is_loopback(host):
@@ -52,18 +48,26 @@ def _check_doors(settings: Settings) -> Iterator[Check]:
         yield Check("address", "note", detail, "Let only the proxy reach the port.")
     else:
         yield Check("address", "warning", f"{host} serves plain HTTP, keys and all", TLS_CURE)
-    for name in ("cors_origins", "allowed_hosts", "callback_hosts"):
-        if "*" in getattr(settings, name):
-            yield Check(name, "warning", "* lets in every name", "List the ones that you use.")
-    if settings.callback_hosts and not settings.callback_secret:
-        detail = "receivers have no secret of your choosing to check them with"
-        yield Check("callbacks", "warning", detail, "Set callback_secret.")
-    if settings.audit_log:
-        yield Check("audit log", "ok", settings.audit_log)
-    else:
-        status: Status = "warning" if is_exposed else "note"
-        cure = "Set audit_log before strangers use the service."
-        yield Check("audit log", status, "nothing lasting records who ran what", cure)
+    if "*" in settings.cors_origins:
+        detail = "* lets every web page call the API from its visitors' browsers"
+        yield Check("cors_origins", "warning", detail, "List the origins that you use.")
+    yield _check_callbacks(settings)
+    yield Check("audit log", "ok", settings.audit_log or str(settings.data_path / "audit.jsonl"))
+
+
+def _check_callbacks(settings: Settings) -> Check:
+    if not settings.callback_hosts:
+        return Check("callbacks", "ok", "off")
+    from nsjudge.service.webhooks import Destinations
+
+    try:
+        Destinations(settings)
+    except InvalidInput as error:
+        return Check("callbacks", "failed", error.message)
+    if any(entry.endswith("/0") for entry in settings.callback_hosts):
+        detail = "a submitter can have the server call any address, private ones too"
+        return Check("callbacks", "warning", detail, "List only your receivers in callback_hosts.")
+    return Check("callbacks", "ok", f"signed, and only to {', '.join(settings.callback_hosts)}")
 
 
 def _check_redis(url: str | None) -> Iterator[Check]:
@@ -108,7 +112,7 @@ def _private_paths(settings: Settings, config_file: Path | None) -> dict[str, Pa
     paths = {"data_dir": settings.data_path}
     if config_file and (settings.callback_secret or "@" in (settings.redis_url or "")):
         paths["settings file"] = config_file
-    if settings.audit_log:
+    if settings.audit_log and settings.audit_log != "-":
         paths["audit_log"] = Path(settings.audit_log).expanduser()
     if settings.blob_url and (parts := urlsplit(settings.blob_url)).scheme in ("", "file"):
         paths["blob_url"] = Path(parts.path).expanduser()

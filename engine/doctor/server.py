@@ -11,8 +11,9 @@ from nsjudge.client.transport import Transport
 from nsjudge.doctor import proofs
 from nsjudge.doctor.check import Check, Section
 from nsjudge.doctor.here import describe_enforcement
-from nsjudge.doctor.production import TLS_CURE, is_loopback
+from nsjudge.doctor.production import TLS_CURE
 from nsjudge.errors import InvalidInput, NsjudgeError, Unauthorized
+from nsjudge.hosting.listening import is_loopback
 from nsjudge.sandbox import Enforcement
 
 _RETRY_SECONDS = 5
@@ -33,21 +34,17 @@ def examine_server(url: str) -> Iterator[Section]:
 
 
 def _check_health(health: dict[str, Any]) -> Iterator[Check]:
-    if health.get("status") == "ok":
-        yield Check("health", "ok", f"nsjudge {health.get('version')} can take work")
-    else:
-        detail = str(health.get("message") or health.get("status"))
-        yield Check("health", "failed", detail, "Run `nsjudge doctor` where the workers run.")
-    found = (check for each in _enforcements(health) for check in describe_enforcement(each))
-    yield from dict.fromkeys(found)
-
-
-def _enforcements(value: object) -> Iterator[Enforcement]:
-    if isinstance(value, dict) and "weaker" in value and "cgroup" in value:
-        yield msgspec.convert(value, Enforcement)
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _enforcements(item)
+    is_well, workers = health.get("status") == "ok", health.get("workers", [])
+    if is_well:
+        yield Check("health", "ok", f"nsjudge {health.get('version')}, workers: {len(workers)}")
+    cure = "Run `nsjudge doctor` where the workers run."
+    for problem in health.get("problems") or ["it cannot take work"] * (not is_well):
+        yield Check("health", "warning" if is_well else "failed", problem, cure)
+    if versions := {worker["version"] for worker in workers} - {health.get("version")}:
+        detail = f"some run {', '.join(sorted(versions))}"
+        yield Check("workers", "warning", detail, "Upgrade the API and the workers together.")
+    enforcements = (msgspec.convert(worker["enforcement"], Enforcement) for worker in workers)
+    yield from dict.fromkeys(check for each in enforcements for check in describe_enforcement(each))
 
 
 def _measurements(client: Client) -> Iterator[Section]:

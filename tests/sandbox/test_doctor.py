@@ -12,6 +12,7 @@ from nsjudge.local import shared_judge
 from nsjudge.sandbox.kernel import own_cgroup
 from nsjudge.settings import Settings
 from tests.support import cli, enforcement, wait_until
+from tests.support.server import Server
 
 
 def doctor(tmp_path, *arguments, **settings):
@@ -89,6 +90,30 @@ def test_a_server_that_does_not_answer_is_a_failed_check():
     assert "cannot reach" in by_name(done, "server")["health"]["detail"]
 
 
+@pytest.mark.extended
+def test_a_server_is_proved_through_its_api_with_a_key_and_only_described_without():
+    with Server(languages=["python"]) as server:
+        keyless = cli("doctor", "--json", "--url", server.url)
+        key = server.create_key("--owner", "doctor")
+        refused = cli("doctor", "--json", "--url", server.url)
+        keyed = cli("doctor", "--json", "--url", server.url, env={"NSJUDGE_API_KEY": key})
+
+    runs = (keyless, refused, keyed)
+    assert [done.returncode for done in runs] == [0, 0, 0], [done.stdout for done in runs]
+    assert [by_name(done, "production")["keys"]["status"] for done in runs] == ["note", "ok", "ok"]
+    assert "NSJUDGE_API_KEY" in by_name(refused, "limits")["proofs"]["cure"]
+    assert list(by_name(keyed, "limits")) == [proof.name for proof in proofs.PROOFS]
+    assert ("cgroup" in by_name(refused, "server")) == bool(enforcement().cgroup)
+
+
+def test_a_server_without_workers_fails_with_its_own_reason():
+    with Server(workers=0) as server:
+        done = cli("doctor", "--json", "--url", server.url)
+
+    assert done.returncode == 1
+    assert by_name(done, "server")["health"]["detail"] == "no worker is running"
+
+
 def fake_host(root, files):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -136,11 +161,9 @@ def test_each_cause_of_unsteady_timings_is_named_alone(tmp_path, name):
     ("name", "settings"),
     [
         ("keys", {"host": "0.0.0.0", "allow_keyless": True}),
-        ("keys", {"trusted_proxies": 1, "allow_keyless": True}),
         ("address", {"host": "0.0.0.0"}),
-        ("audit log", {"host": "0.0.0.0"}),
         ("cors_origins", {"cors_origins": ["*"]}),
-        ("callbacks", {"callback_hosts": ["hooks.example"]}),
+        ("callbacks", {"callback_hosts": ["0.0.0.0/0"], "callback_secret": "a" * 32}),
         ("memory", {"workers": 1000, "max_memory_mb": 1 << 20}),
         ("disk", {"max_package_mb": 1 << 40}),
     ],
