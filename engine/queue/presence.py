@@ -6,6 +6,7 @@ import time
 
 import msgspec
 
+from nsjudge.errors import InvalidInput
 from nsjudge.judging import Judge
 from nsjudge.logs import log
 from nsjudge.records import PRIORITIES, LanguageInfo
@@ -32,11 +33,16 @@ class Presence:
         self._shares_blobs = False
         self._mentioned: set[str] = set()
 
-    def test_languages(self) -> None:
-        """Slow only when a toolchain is new or has changed."""
-        self._judge.refresh()
-        toolbox = self._judge.toolbox
-        self._languages = [toolbox.describe(name) for name in toolbox.catalog.names()]
+    def test_languages(self, *, only_usual: bool = False) -> None:
+        """Slow only when toolchains are new or have changed. Each is offered once it has passed."""
+        try:
+            self._judge.refresh()
+        except InvalidInput as mistake:
+            self._mention(f"keeping the languages as they were: {mistake.message}")
+        for languages in self._judge.toolbox.survey():
+            self._languages = languages
+            if only_usual:
+                break
 
     def _trouble(self) -> str | None:
         if not any(language.available for language in self._languages):

@@ -54,7 +54,7 @@ class JudgeWorker(SimpleWorker):
 
     def bootstrap(self, *_: Any, **__: Any) -> None:
         settings = self._store.settings
-        self._presence.test_languages()
+        self._presence.test_languages(only_usual=True)
         every(1, self._announce, "announcing the worker")
         every(0.05, self._report, "reporting progress")
         every(5, self._presence.test_languages, "testing languages")
