@@ -38,6 +38,7 @@ class Reaper:
         for batch_id in abandoned_batches:
             self._store.batches.abort(batch_id.decode())
         self._end_unserved()
+        self._store.workspaces.sweep()
         deadline = time.monotonic() + _UPKEEP_SECONDS
         while self._store.submissions.expire() and time.monotonic() < deadline:
             pass

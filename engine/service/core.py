@@ -14,6 +14,7 @@ from nsjudge.service.directory import Directory
 from nsjudge.service.intake import Intake
 from nsjudge.service.publishing import Publishing
 from nsjudge.service.watching import Watching, no_submission
+from nsjudge.service.workspaces import Desk
 from nsjudge.settings import Settings
 from nsjudge.store import Store
 from nsjudge.store.stored import Stored
@@ -33,6 +34,7 @@ class Service:
             self.store, self.directory, self.intake, self.batching, self.watching
         )
         self.courier = Courier(self.store, self.intake.destinations, self.watching.notifier)
+        self.workspaces = Desk(self.store)
         self._is_introduced = False
 
     def start_chores(self) -> None:

@@ -30,6 +30,13 @@ class QueueHealth(Struct, kw_only=True):
     unserved: Annotated[list[str], about("What queued work needs and no worker has")] = []
 
 
+class WorkspaceHealth(Struct, kw_only=True):
+    hosts: int = 0
+    held: Annotated[int, about("Workspaces that exist")] = 0
+    capacity: int = 0
+    running_calls: int = 0
+
+
 class Health(Struct, kw_only=True):
     status: Literal["ok", "unavailable"]
     version: str = VERSION
@@ -38,6 +45,7 @@ class Health(Struct, kw_only=True):
     weaker: Annotated[list[str], about("Limits that some worker's host cannot fully enforce")] = []
     workers: list[WorkerHealth] = []
     queue: QueueHealth = msgspec.field(default_factory=QueueHealth)
+    workspaces: WorkspaceHealth = msgspec.field(default_factory=WorkspaceHealth)
 
 
 def health(store: Store, *, for_admin: bool) -> Health:
@@ -73,16 +81,25 @@ def _health(store: Store, for_admin: bool) -> Health:
         )
         for worker in workers
     ]
+    hosts = store.workspaces.hosts()
+    weaker = [text for worker in shown for text in worker.enforcement.weaker]
+    weaker += [text for host in hosts for text in host.enforcement["weaker"]]
     return Health(
         status="ok" if any(worker.offers for worker in workers) else "unavailable",
         redis_version=str(store.database.redis.info("server").get("redis_version")),
         problems=list(dict.fromkeys(problems)),
-        weaker=list(dict.fromkeys(text for worker in shown for text in worker.enforcement.weaker)),
+        weaker=list(dict.fromkeys(weaker)),
         workers=shown,
         queue=QueueHealth(
             queued={p: depths.get(p, 0) + depths.get(f"{p}:batch", 0) for p in PRIORITIES},
             running=store.workers.running(),
             oldest_job_seconds=None if oldest_ms is None else max(now_ms() - oldest_ms, 0) / 1000,
             unserved=sorted(unserved),
+        ),
+        workspaces=WorkspaceHealth(
+            hosts=len(hosts),
+            held=sum(host.workspaces for host in hosts),
+            capacity=sum(host.capacity for host in hosts),
+            running_calls=sum(host.running_calls for host in hosts),
         ),
     )

@@ -62,6 +62,23 @@ class _FromRedis(Collector):
                 histogram.add_metric([priority], buckets, totals[f"{name}_sum"].get((priority,), 0))
             yield histogram
         yield from self._gauges()
+        yield from self._workspaces()
+
+    def _workspaces(self) -> Iterator[Metric]:
+        hosts = self._store.workspaces.hosts()
+        for name, description, value in (
+            ("workspaces", "Workspaces that exist", sum(host.workspaces for host in hosts)),
+            ("workspace_capacity", "How many the hosts may keep", sum(h.capacity for h in hosts)),
+            ("workspace_running_calls", "Calls under way", sum(h.running_calls for h in hosts)),
+        ):
+            yield GaugeMetricFamily(f"nsjudge_{name}", description, value)
+        calls = CounterMetricFamily(
+            "nsjudge_workspace_calls", "Calls that have ended", labels=["host", "verdict"]
+        )
+        for host in hosts:
+            for verdict, count in host.calls.items():
+                calls.add_metric([host.name, verdict], count)
+        yield calls
 
     def _gauges(self) -> Iterator[Metric]:
         redis, registry = self._store.database.redis, self._store.workers

@@ -8,6 +8,7 @@ from nsjudge.store.keys import Keys
 from nsjudge.store.problems import Problems
 from nsjudge.store.submissions import Submissions
 from nsjudge.store.workers import Workers
+from nsjudge.store.workspaces import Workspaces
 
 
 class Store:
@@ -21,3 +22,4 @@ class Store:
         self.problems = Problems(settings, self.database, self.blobs)
         self.keys = Keys(self.database)
         self.workers = Workers(self.database)
+        self.workspaces = Workspaces(self.database)
