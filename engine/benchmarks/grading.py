@@ -80,6 +80,7 @@ class Grading:
             environment=(sample.wanted_environment and wanted)
             or self._environments.get(Choice(language, sample.environment)),
             source=task.program(sample),
+            stop_on_failure=True,
             limits=Limits(
                 cpu_seconds=options.cpu_seconds or task.cpu_seconds,
                 memory_mb=options.memory_mb or task.memory_mb,

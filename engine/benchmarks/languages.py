@@ -26,7 +26,7 @@ _NAMES = {
 }
 _BY_ALIAS = {alias: name for name, aliases in _NAMES.items() for alias in aliases.split()}
 _FAMILIES = (("py", "python"), ("cpp", "cpp"), ("c++", "cpp"))
-_PYTHON_IMPORT = r"(?m)(?:^|;)[ \t]*(?:from +|import +(?:[\w. ]+, *)*)(?:{})\b"
+_PYTHON_IMPORT = r"(?m)(?:^|;)[ \t]*(?:from +|import +(?:[\w. ]{{1,80}},){{0,40}} ?)(?:{})\b"
 # For each language, the environments by what shows that a program needs one. The first that fits wins.
 _ENVIRONMENTS = {
     language: {name: re.compile(pattern) for name, pattern in patterns.items()}

@@ -13,8 +13,9 @@ _NOT_A_TYPE = (
 )
 _CLASS = re.compile(r"(?m)^[ \t]*(?:(?:public|static|final) +)*(?:class|object) +\w+[^{\n]*\s*\{")
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:import|using) [^(\n]*\n")
-_MAIN = re.compile(r"(?m)^[ \t]*(?:(?:public|static) +)*(?:void|int|def|fun) +[mM]ain\s*\(")
-_BRACE = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|[{}]""")
+_MAIN = re.compile(r"(?m)^[ \t]*(?:(?:public|static) +)*(?:void|int|def|fun|func|fn) +[mM]ain\s*\(")
+_BRACE = re.compile(r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])'|[{}]""")
+_FUTURE = re.compile(r"(?m)^from __future__ .*\n")
 _IN_A_CLASS = ("java", "csharp", "scala")
 
 
@@ -34,7 +35,7 @@ def header_at(code: str, name: str) -> int | None:
     header = (
         rf"(?m)^[ \t]*(?:(?:\(?\w+ +){{0,3}}\(?(?:{_KEYWORDS}) +{name}(?![\w$])|\(define \({name}[\s)]"
         rf"|{name} *(?:<- *function|\(\) *\{{)"
-        rf"|{_NOT_A_TYPE}\w[\w:<>,\[\]()&*?. ]{{0,200}}[ &*>]{name} *\([^;\n]*$(?<![:;]))"
+        rf"|{_NOT_A_TYPE}\w[\w:<>,\[\]()&*?. ]{{0,200}}[ &*>]{name} *\((?:[^;\n]*\) *\{{|[^;\n]*$(?<![:;])))"
     )
     return max((match.start() for match in re.finditer(header, code)), default=None)
 
@@ -64,13 +65,17 @@ def joined(prompt: str, code: str, language: str, function: str | None) -> str:
     return _without_what_is_restated(head, code) + code
 
 
+def without_futures(python: str) -> tuple[str, str]:
+    """The imports that must come before anything else, and the rest."""
+    return "".join(_FUTURE.findall(python)), _FUTURE.sub("", python)
+
+
 def _python(prompt: str, code: str, is_restated: bool) -> str:
     """The prompt's function has its docstring for a body, so a second definition replaces it."""
     if is_restated:
-        futures = re.findall(r"(?m)^from __future__ .*\n", code)
-        code = re.sub(r"(?m)^from __future__ .*\n", "", textwrap.dedent(code))
+        futures, code = without_futures(textwrap.dedent(code))
         stub = "    pass\n" * prompt.rstrip().endswith(":")
-        return "".join([*futures, prompt.rstrip(), "\n", stub, "\n", code])
+        return "".join([futures, prompt.rstrip(), "\n", stub, "\n", code])
     if not code.strip("\n")[:1].isspace():
         last_line = prompt.rstrip().rpartition("\n")[2]
         code = textwrap.indent(code, re.split(r"\S", last_line)[0] or "    ")
@@ -96,7 +101,7 @@ def _without_main(code: str) -> str:
 def _members(code: str, function: str) -> str:
     """What is inside the class that has the function."""
     at = header_at(code, function) or 0
-    for match in reversed(list(_CLASS.finditer(code, 0, at))):
+    for match in list(_CLASS.finditer(code, 0, at))[:-10:-1]:
         if (end := _block_end(code, match.start())) > at:
             return code[match.end() : end].removesuffix("}")
     return code
@@ -114,10 +119,9 @@ def _without_what_is_restated(head: str, code: str) -> str:
 
 
 def _go(head: str, code: str) -> str:
-    imports = r'(?m)^import\s*(?:\([^)]*\)|.*")'
+    imports = r'(?m)^import\s*(?:\([^()]*\)|.*")'
     wanted = re.findall(r'"[^"\n]+"', "".join(re.findall(imports, code)))
     code = re.sub(rf"{imports}|^package .*", "", code)
-    code = re.sub(r"(?ms)^func main\(\).*?^\}", "", code)
     added = "".join(
         f"; import {package}"
         for package in wanted

@@ -42,15 +42,11 @@ def call_test(function: str, arguments: list[Any], expected: Any) -> Test:
 
 
 def examine(
-    base: Submission,
-    tests: list[Test],
-    second_look: SecondLook | None = None,
-    *,
-    run_all: bool = False,
+    base: Submission, tests: list[Test], second_look: SecondLook | None = None
 ) -> Steps[Outcome]:
-    """The outcome is that of the first test that failed."""
+    """The outcome is that of the first test that failed. `base` says whether to stop there."""
     first_failure, done, passed = None, 0, 0
-    size, stop = _TESTS_AT_ONCE, not run_all
+    size, stop = _TESTS_AT_ONCE, base.stop_on_failure
     while done < len(tests):
         result = yield replace(base, tests=tests[done : done + size], stop_on_failure=stop)
         if not result.tests:
@@ -67,7 +63,7 @@ def examine(
             done, passed = done + 1, passed + is_right
             if not is_right and first_failure is None:
                 first_failure = failure(ran.verdict, f"test {done}: {explanation(ran)}")
-                if not run_all:
+                if base.stop_on_failure:
                     return first_failure
     return replace(first_failure, fraction=passed / done) if first_failure else PASSED
 

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from nsjudge.benchmarks import restating
 from nsjudge.benchmarks.files import Record
-from nsjudge.benchmarks.formats import frameworks
 from nsjudge.benchmarks.languages import canonical
 from nsjudge.benchmarks.preludes import imports, seeded, star_imports, with_prelude
 from nsjudge.benchmarks.task import Outcome, Sample, Steps, Task, fields
@@ -21,6 +20,13 @@ _PYTHON_PRELUDE = [
 ]
 _CPP_HEADERS = "stdlib.h algorithm math.h stdio.h vector string climits cstring iostream"
 _GO_PACKAGES = "math strings fmt strconv time bytes regexp sort math/rand crypto/md5"
+# All that the Go tests use of testify.
+_GO_ASSERT = """
+type nsjudgeAssert struct{ t *testing.T }
+func (a nsjudgeAssert) Equal(expected, got interface{}, _ ...interface{}) {
+    if !nsjudgeReflect.DeepEqual(expected, got) { a.t.Fatalf("expected %v, got %v", expected, got) }
+}
+"""
 _LANGUAGES = ("python", "cpp", "java", "javascript", "go")
 
 
@@ -53,7 +59,7 @@ class HumanEvalX(Task):
             self.function = [None, *re.findall(r"(?m)^def +(\w+)", self.prompt)][-1]
             self.test = seeded(self.test)
         elif self.language == "go":
-            self.test = frameworks.go_test(self.test)
+            self.test = self.test.replace("assert.New(t)", "nsjudgeAssert{t}") + _GO_ASSERT
         if problem.canonical_solution is not None:
             self.references = [Sample(self.id, problem.canonical_solution)]
 
@@ -78,8 +84,8 @@ class HumanEvalX(Task):
 
     def _go_program(self, program: str) -> str:
         """Go refuses an import that is not used, so the harness works the imports out."""
-        program = re.sub(r'(?m)^import\s*(\([^)]*\)|.*")|^package .*', "", program)
-        listed = re.findall(r'"([\w/]+)"', self._problem.test_setup or "")
+        program = re.sub(r'(?m)^import\s*(\([^()]*\)|.*")|^package .*', "", program)
+        listed = re.findall(r'"([a-z0-9/]+)"', self._problem.test_setup or "")
         used = [
             f'import "{package}"\n'
             for package in dict.fromkeys(_GO_PACKAGES.split() + listed)
@@ -87,7 +93,7 @@ class HumanEvalX(Task):
                 rf"\b{package.rpartition('/')[2]}\.[A-Z]", _without_comments(program + self.test)
             )
         ]
-        return "package main\n" + frameworks.GO_IMPORTS + "".join(used) + program
+        return 'package main; import nsjudgeReflect "reflect"\n' + "".join(used) + program
 
     def examine(self, base: Submission, answers: bytes) -> Steps[Outcome]:
         if self.language == "cpp":

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from nsjudge.benchmarks import restating
 from nsjudge.benchmarks.files import Record
-from nsjudge.benchmarks.formats import frameworks
+from nsjudge.benchmarks.formats import cpp
 from nsjudge.benchmarks.formats.humaneval import with_check
 from nsjudge.benchmarks.languages import canonical
 from nsjudge.benchmarks.task import Outcome, Sample, Steps, Task, fields, identifier
@@ -31,7 +31,7 @@ class _Problem(Struct):
 class Mbxp(Task):
     format = "mbxp"
     cpu_seconds = 15
-    variants = frameworks.VARIANTS
+    variants = cpp.VARIANTS
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
@@ -53,7 +53,7 @@ class Mbxp(Task):
         return program
 
     def examine(self, base: Submission, answers: bytes) -> Steps[Outcome]:
-        outcome = yield from super().examine(frameworks.unoptimised(base), answers)
+        outcome = yield from super().examine(cpp.unoptimised(base), answers)
         if outcome.verdict == Verdict.RUNTIME_ERROR and _WRONG_ANSWER.search(outcome.message):
             return replace(outcome, verdict=Verdict.WRONG_ANSWER)
         return outcome

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from nsjudge.benchmarks import restating
 from nsjudge.benchmarks.files import Record
-from nsjudge.benchmarks.formats import frameworks
+from nsjudge.benchmarks.formats import cpp
 from nsjudge.benchmarks.languages import canonical
 from nsjudge.benchmarks.task import Outcome, Sample, Steps, Task, fields
 from nsjudge.records import Submission
@@ -24,7 +24,7 @@ class _Problem(Struct):
 class MultiplE(Task):
     format = "multipl-e"
     cpu_seconds = 15
-    variants = frameworks.VARIANTS
+    variants = cpp.VARIANTS
 
     @classmethod
     def recognises(cls, record: Record) -> bool:
@@ -39,14 +39,14 @@ class MultiplE(Task):
         # Where a completion stops before the function's last brace, the tests start with it.
         closing = _CLOSING_BRACE.match(problem.tests)
         self._closing = closing[0] if closing else ""
-        self.test = frameworks.as_code(self.language, problem.tests.removeprefix(self._closing))
+        self.test = problem.tests.removeprefix(self._closing)
 
     def program(self, sample: Sample) -> str:
         program = super().program(sample)
         is_closed = restating.open_braces(program) < restating.open_braces(self.prompt)
         if not (is_closed and (sample.is_whole or sample.is_extracted)):
             program += "\n" + self._closing
-        return frameworks.as_source(self.language, program)
+        return program
 
     def examine(self, base: Submission, answers: bytes) -> Steps[Outcome]:
-        return super().examine(frameworks.unoptimised(base), answers)
+        return super().examine(cpp.unoptimised(base), answers)

@@ -1,0 +1,38 @@
+"""Makes a fork of this process wait until no thread is in the middle of judging.
+
+A fork takes copies of what such a thread has open. One of them, the pipe on which a new process
+says that it has started, would leave that thread waiting for as long as the fork lives.
+"""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_door = threading.Lock()
+_emptied = threading.Condition()
+_inside = 0
+
+
+@contextmanager
+def held_off() -> Iterator[None]:
+    global _inside
+    with _door, _emptied:
+        _inside += 1
+    try:
+        yield
+    finally:
+        with _emptied:
+            _inside -= 1
+            _emptied.notify_all()
+
+
+def _before_fork() -> None:
+    _door.acquire()
+    with _emptied:
+        _emptied.wait_for(lambda: not _inside)
+
+
+os.register_at_fork(
+    before=_before_fork, after_in_parent=_door.release, after_in_child=_door.release
+)

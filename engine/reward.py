@@ -1,0 +1,119 @@
+"""Reward functions for reinforcement learning on code. docs/benchmarks.md has the details.
+
+They judge on this machine, or on the server that NSJUDGE_URL names. A failure of ours is retried,
+and in the end raised: it never becomes a reward of zero.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import msgspec
+
+from nsjudge.benchmarks import formats, scorer
+from nsjudge.cores import default_worker_count
+from nsjudge.errors import InvalidInput
+
+__all__ = ["compute_score", "trl_reward"]
+
+_TEST_COLUMNS = (
+    "ground_truth", "reward_model", "verification_info", "tests", "test_cases", "input_output",
+    "test_list",
+)  # fmt: skip
+_THREADS_FOR_A_SERVER = 64
+
+
+def compute_score(
+    data_source: Any,
+    solution_str: str,
+    ground_truth: Any,
+    extra_info: Any = None,
+    **options: Any,
+) -> float:
+    """For verl: 1.0 if the code in the reply passes every test in `ground_truth`, else 0.0.
+
+    The options are `continuous` (give the fraction of tests passed), `language`, `environment`,
+    `cpu_seconds`, `memory_mb`, `url` and `retry_seconds`. verl's own keywords are passed over.
+    """
+    return scorer.reward(_text(solution_str), ground_truth, _options(options))
+
+
+def trl_reward(
+    prompts: Sequence[Any] | None = None,
+    completions: Sequence[Any] = (),
+    *,
+    tests_column: str | None = None,
+    **columns: Any,
+) -> list[float | None]:
+    """For TRL: a reward for each completion, or None for one whose row has no tests.
+
+    The options of `compute_score` can be bound with functools.partial, or be columns.
+    """
+    count = len(completions)
+    lists = {
+        name: column
+        for name, column in columns.items()
+        if isinstance(column, list | tuple) and len(column) == count
+    }
+    rows = [{name: column[at] for name, column in lists.items()} for at in range(count)]
+    truths = [
+        _truth(row, prompts[at] if prompts else None, tests_column) for at, row in enumerate(rows)
+    ]
+    # A data set's `url` is where its problem came from.
+    fixed = {name: value for name, value in columns.items() if name not in lists}
+    options = [_options(row | {"url": None} | fixed) for row in rows]
+
+    def reward(at: int) -> float | None:
+        if truths[at] is None:
+            return None
+        return scorer.reward(_text(completions[at]), truths[at], options[at])
+
+    is_remote = fixed.get("url") or os.environ.get("NSJUDGE_URL")
+    pool = ThreadPoolExecutor(_THREADS_FOR_A_SERVER if is_remote else default_worker_count())
+    try:
+        return list(pool.map(reward, range(count)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _truth(row: dict[str, Any], prompt: Any, column: str | None) -> Any:
+    # TRL takes the prompt out of the row. A benchmark's own is text; a chat is not that.
+    record = {name: value for name, value in row.items() if value is not None}
+    record["prompt"] = prompt if isinstance(prompt, str) else ""
+    if column is None and formats.recognise(record) and "ground_truth" not in record:
+        return record
+    names = [name for name in ([column] if column else _TEST_COLUMNS) if name in row]
+    if not names:
+        raise InvalidInput(
+            f"the data set has no column {column or 'ground_truth'}, only {', '.join(row) or 'prompt'}; "
+            "name the one that holds the tests with tests_column"
+        )
+    truth = next((row[name] for name in names if row[name] is not None), None)
+    return truth.get("ground_truth", truth) if isinstance(truth, Mapping) else truth
+
+
+def _text(completion: Any) -> str:
+    """Of a conversation, what the assistant said last."""
+    if isinstance(completion, str):
+        return completion
+    try:
+        said = [m.get("content") for m in completion if m.get("role", "assistant") == "assistant"]
+        last = next((content for content in reversed(said) if content), "")
+        return last if isinstance(last, str) else "".join(part.get("text") or "" for part in last)
+    except (TypeError, AttributeError):
+        problem = f"a completion is text or a list of messages, not {type(completion).__name__}"
+        raise InvalidInput(problem) from None
+
+
+def _options(given: Mapping[str, Any]) -> scorer.Options:
+    known = {n: given[n] for n in scorer.Options.__struct_fields__ if given.get(n) is not None}
+    try:
+        return msgspec.convert(known, scorer.Options, strict=False)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(str(error).replace("`$.", "`")) from None
+
+
+# verl may load this file by its path, under a name that its worker processes cannot import.
+if __name__ != "nsjudge.reward":
+    from nsjudge.reward import compute_score, trl_reward

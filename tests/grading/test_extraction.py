@@ -1,0 +1,107 @@
+"""Taking the code out of a chat reply, and joining it to the prompt."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nsjudge.benchmarks import restating
+from nsjudge.benchmarks.extraction import extract
+
+CODE = "def f(x):\n    return x\n"
+REPLIES = {
+    "bare": CODE,
+    "fenced": f"Here:\n```python\n{CODE}```\nDone.",
+    "untagged": f"Sure.\n```\n{CODE}```",
+    "another name for the language": f"```Py3\n{CODE}```",
+    "CRLF": f"```python\n{CODE}```".replace("\n", "\r\n"),
+    "unclosed": f"Here it is.\n```python\n{CODE}".rstrip(),
+    "unclosed and untagged": f"Here it is:\n```\n{CODE}".rstrip(),
+    "only closed": f"{CODE}```\nThat is all.",
+    "opened after words": f"Here: ```python\n{CODE}```",
+    "closed after code": f"```python\n{CODE.rstrip()}```\nDone.",
+    "tildes": f"~~~python\n{CODE}~~~",
+    "in a list": "1. Write:\n   ```python\n   def f(x):\n       return x\n   ```",
+    "then its output": f"```python\n{CODE}```\nprints\n```\n1\n```",
+    "then its use": f"```python\n{CODE}```\nUse:\n```python\nprint(f(1))\n```",
+    "after a first try": f"```python\ndef f(x): pass\n```\nOr rather:\n```python\n{CODE}```",
+    "after a shell command": f"```bash\nls\n```\n```python\n{CODE}```\n```text\nf\n```",
+    "after reasoning": f"<think>\n```python\ndef f(): 1\n```\n</think>{CODE}",
+    "in answer tags": f"Well.\n<answer>{CODE}</answer>",
+}
+
+
+@pytest.mark.parametrize("name", REPLIES)
+def test_the_code_is_found(name):
+    assert extract(REPLIES[name], "python", "f") == CODE
+
+
+def test_a_longer_fence_holds_a_shorter_one():
+    code = 'text = """\n```\n"""\n'
+
+    assert extract(f"````python\n{code}````", "python") == code
+
+
+PIECES = [
+    "```",
+    "```python",
+    "\n",
+    "\n",
+    " ",
+    "def f(",
+    "{",
+    "}",
+    "class A {",
+    "f(",
+    "~~~",
+    '"',
+    "int ",
+]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from(["python", "java", "go", "cpp"])
+)
+def test_any_reply_gives_some_program(reply, language):
+    code = extract(reply, language, "f")
+
+    assert all(line.strip() in reply for line in code.splitlines())
+    assert "import a" in restating.joined("import a\nint f(int x) {\n", code, language, "f")
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["`", "```\n", "a ", "int f(", "{", "/*", "class A ", " ", "\n", "<answer>", '"\\', "/* "],
+)
+def test_a_reply_that_repeats_itself_does_not_hang(piece):
+    code = extract(piece * 100_000, "java", "f")
+
+    program = restating.joined("class A {\nint f() {\n", f"int f() {{\n{code}", "java", "f")
+
+    assert restating.open_braces(program) >= 1
+
+
+@pytest.mark.parametrize(
+    ("line", "is_header"),
+    [
+        ("def f(x):", True),
+        ("    public static List<int[]> f(int x) {", True),
+        ("vector<int> f(int x)", True),
+        ("int f(int x) { return x; }", True),
+        ("const f = (x) => {", True),
+        ("pub fn f(x: i32) -> i32 {", True),
+        ("local function f(x)", True),
+        ("sub f {", True),
+        ("f <- function(x) {", True),
+        ("(define (f x)", True),
+        ("f() {", True),
+        ("    return f(x - 1)", False),
+        ("    return 1 + f(x - 1) * f(x)", False),
+        ("    if f(x):", False),
+        ("    y = f(x)", False),
+        ("int f(int x);", False),
+        ("def f_helper(x):", False),
+        ("// int f(int x) {", False),
+    ],
+)
+def test_a_restated_header_is_told_from_a_call(line, is_header):
+    assert (restating.header_at(f"\n{line}\n", "f") is not None) == is_header
