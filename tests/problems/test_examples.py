@@ -1,6 +1,7 @@
 """Other projects' example packages: every jury solution gets the outcome that they expect."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -11,11 +12,14 @@ from nsjudge.local import shared_judge
 from nsjudge.problems.judges import on_all_cores
 from nsjudge.problems.timing import with_time_limit
 from nsjudge.problems.verification import disagreement
-from tests.problems.packages import opened, verified
+from tests.problems.packages import opened, refusal, verified, write
 from tests.support import CORE_LANGUAGES
 from tests.support.sdists import example
 
 pytestmark = pytest.mark.extended
+# In these the slowest solution spins by the clock, so its CPU time, and the limit that follows
+# from that, fall with the machine's load. They get the limits that an idle machine derives.
+IDLE_LIMITS = {"hello": "5", "testexpectations": "7"}
 
 
 @pytest.mark.parametrize(
@@ -41,17 +45,33 @@ pytestmark = pytest.mark.extended
         ("p2d", "guess-array-1$linux.zip", 1),
     ],
 )
-def test_each_solution_gets_the_expected_outcome(project, name, count):
-    report = verified(example(project, name))
+def test_each_solution_gets_the_expected_outcome(tmp_path, project, name, count):
+    path = example(project, name)
+    if name == "constants":
+        # Its validator's header is a link into bapctools itself. A copy has the file instead.
+        assert "validation.h: is a link that leaves the package" in refusal(path)
+        path = shutil.copytree(path, tmp_path / name)
+    elif name in IDLE_LIMITS:
+        path = write(shutil.copytree(path, tmp_path / name), {".timelimit": IDLE_LIMITS[name]})
+
+    report = verified(path)
 
     assert len(report.solutions) == count
     for each in report.solutions:
         if each.status == "skipped":
             assert each.language not in CORE_LANGUAGES, each
             assert not each.solution.endswith((".c", ".cc", ".cpp", ".java", ".js", ".go", ".rs"))
-        else:
+        elif ".bad." in each.solution:
             # These are filed wrongly on purpose, to see that it is noticed.
-            assert each.status == ("unexpected" if ".bad." in each.solution else "ok"), each
+            assert each.status == "unexpected", each
+        elif each.solution == "wrong_answer/constant_in_submission.py":
+            # The format fills constants into submissions, which makes it right. bapctools does not.
+            assert each.verdict == "accepted", each
+        elif "busy-sleep" in each.solution and each.verdict == "accepted":
+            # It spins for 2.5 s by the clock, and a busy machine gave it too little of that.
+            assert 0.1 < each.cpu_seconds <= report.cpu_seconds, each
+        else:
+            assert each.status == "ok", each
 
 
 @pytest.fixture

@@ -296,6 +296,10 @@ def test_groups_that_make_no_sense_are_refused(tmp_path, settings, cause):
         ({"problem.yaml": LIMIT + "  memroy: 5"}, "the unknown key limits.memroy is ignored"),
         ({"problem.yaml": LIMIT, "output_validators/v.py": ""}, "lacks `validation: custom`"),
         ({"data/secret/2 copy.in": ""}, "the format forbids its name"),
+        (
+            dict.fromkeys(cases("data/secret/", 2, 3)) | {"generators/a": ""},
+            "generators are not run",
+        ),
         (cases("data/extra/", 5), "data/extra is left out"),
         ({"problem.yaml": LIMIT + "  compilation_time: 900"}, "compilation_time is not applied"),
     ],

@@ -1,8 +1,10 @@
 """The folders and tests under data/, with the settings that each inherits."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -17,6 +19,7 @@ from nsjudge.yamlfile import parse_mapping
 _LEGAL_NAME = re.compile(r"[a-zA-Z0-9_][a-zA-Z0-9_.-]{0,254}")
 _TEST_FILE = re.compile(r"(.+?)\.(in|ans|out)(?:\.gz|\.txt)?", re.IGNORECASE)
 _CONFIGS = ("test_group.yaml", "testdata.yaml", "test_group.yml", "testdata.yml")
+_RECIPE = "generators/generators.yaml"
 _NOT_JUDGED = re.compile(r"(in)?valid_(input|answer|output)s?|bad|fuzz|testing_tool_test")
 
 
@@ -62,14 +65,31 @@ class CaseReader:
             root = self._folder("", "", defaults, nested=False)
         else:
             root = self._folder("data", "", defaults, nested=True)
+        if tree.is_folder("generators") and not any(test.hidden for test in root.tests()):
+            self._source.warnings.append("data/secret has no tests, and generators are not run")
         if not root.members:
             raise refusal("data/secret", "there is no test here; a test is NAME.in with NAME.ans")
         return root
 
-    def _config(self, name: str | None) -> GroupConfig:
-        if name is None:
-            return GroupConfig()
-        document = parse_mapping(self._programs.settings_text(name), name)
+    def _config(self, name: str) -> GroupConfig:
+        return self._converted(parse_mapping(self._programs.settings_text(name), name), name)
+
+    @functools.cached_property
+    def _recipe(self) -> dict[str, Any]:
+        """Until BAPCtools has generated the secret tests, their settings are only in its recipe."""
+        tree = self._source.tree
+        if _RECIPE not in tree.files or any(n.endswith(".in") for n in tree.under("data/secret")):
+            return {}
+        return parse_mapping(self._programs.settings_text(_RECIPE), _RECIPE)
+
+    def _planned_config(self, folder: str) -> GroupConfig:
+        node: Any = self._recipe
+        parts = [key for name in folder.split("/") if name for key in ("data", name)]
+        for key in (*parts, "test_group.yaml"):
+            node = node.get(key) if isinstance(node, dict) else None
+        return self._converted(node, _RECIPE) if isinstance(node, dict) else GroupConfig()
+
+    def _converted(self, document: dict[str, Any], name: str) -> GroupConfig:
         config = convert(document, GroupConfig, name, self._source)
         if config.static_validation_score is not None:
             raise unsupported(name, "static_validation_score")
@@ -84,7 +104,7 @@ class CaseReader:
 
     def _folder(self, path: str, name: str, above: GroupConfig, *, nested: bool) -> Folder:
         tree, origin = self._source.tree, self._source.tree.find(path, *_CONFIGS)
-        own = self._config(origin)
+        own = self._config(origin) if origin else self._planned_config(name)
         inherited = _over(above, own)
         members: dict[tuple[str, bool], Folder | Test] = {}
         cases: dict[str, dict[str, str]] = {}
