@@ -113,6 +113,12 @@ def test_domjudges_time_limits(tmp_path, files, seconds):
         assert (package.problem.limits.cpu_seconds, package.needs_time_limit) == (seconds, False)
 
 
+def test_a_legacy_title_comes_from_the_statement(tmp_path):
+    files = kattis(LIMIT) | {"problem_statement/problem.sv.tex": r"\problemname{Dubbelt så}"}
+    with opened(write(tmp_path, files)) as package:
+        assert package.title == "Dubbelt så"
+
+
 def test_submit_answer(tmp_path):
     write(tmp_path, kattis(MODERN + "type: [submit-answer, scoring]"))
     result = judged(tmp_path, None, "text", files={"2.out": "4", "3.out": "7"})

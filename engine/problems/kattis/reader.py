@@ -2,6 +2,7 @@
 
 import functools
 import posixpath
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from nsjudge.problems.package import Package, Timing, refusal, unsupported
 from nsjudge.problems.source import Source
 from nsjudge.problems.texts import first_copies
 from nsjudge.records import Checker, Limits, Problem, Test
+from nsjudge.records.data import CHUNK_BYTES
 from nsjudge.toolchains.definition import StepLimits
 
 # What the format calls typical.
@@ -39,7 +41,7 @@ def read_kattis(source: Source) -> Package:
     grader = functools.cache(lambda: _grader(source, programs, config))
     scoring = scoring_of(root, config, grader, has_validator=validator is not None)
     problem = Problem(
-        title=config.title or domjudge.get("name"),
+        title=config.title or domjudge.get("name") or _statement_title(source),
         tests=list(root.tests()),
         groups=scoring.groups,
         scoring=scoring.total,
@@ -72,6 +74,16 @@ def read_kattis(source: Source) -> Package:
         needs_time_limit=needs_time_limit,
         expects_of_all_tests=jury.expects_of_all_tests,
     )
+
+
+def _statement_title(source: Source) -> str | None:
+    """In the legacy format the title may be in the statement alone."""
+    names = [n for n in source.tree.files if re.fullmatch(r"problem_statement/problem.*\.tex", n)]
+    for name in sorted(names, key=lambda name: (".en." not in name, name)):
+        with source.tree.files[name].open(errors="replace", encoding="utf-8") as file:
+            if match := re.search(r"\\problemname\{([^{}\n]{1,1000})\}", file.read(CHUNK_BYTES)):
+                return match[1]
+    return None
 
 
 def _defaults(config: ProblemConfig) -> GroupConfig:
