@@ -11,6 +11,7 @@ import contextlib
 import fcntl
 import os
 import termios
+import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from nsjudge.sandbox import Capture, Run, Watcher, open_pipe
 TRANSCRIPT = "transcript"
 _PIPE_BYTES = 1 << 20
 _GLANCE_SECONDS = 0.002
+_MOST_PLAYS = 3
 
 
 class Interaction(NamedTuple):
@@ -33,6 +35,7 @@ class Interaction(NamedTuple):
     next_input: bytes | None
     # What a testlib interactor wrote for the checker.
     transcript: bytes | None
+    # The interactor's CPU time, if the solution may have been waiting for it.
     interactor_cpu_seconds: float
 
 
@@ -76,15 +79,16 @@ def interact(
 ) -> Interaction:
     """A solution that ran out of wall-clock time while the interactor worked plays again."""
     extra_seconds = 0.0
-    while True:
+    for _ in range(_MOST_PLAYS):
         stderr = Capture(keep_bytes)
         played = _play(launcher, referee, test, input_, answer, work_files, stderr, extra_seconds)
         owed_seconds = played.interactor_cpu_seconds - extra_seconds
         is_late = played.finding.verdict == Verdict.TIME_LIMIT_EXCEEDED
         was_waiting = is_late and played.solution.outcome.exceeded == "wall"
         if not was_waiting or owed_seconds < launcher.run_limits.wall_seconds / 4:
-            return played
+            break
         extra_seconds = 2 * played.interactor_cpu_seconds
+    return played
 
 
 def _play(
@@ -131,8 +135,11 @@ def _play(
         if interactor.outcome is None:
             assert solution.outcome is not None
             if not solution.outcome.is_clean:
-                _let_it_catch_up(interactor, watcher, up, down)
+                _let_it_catch_up(interactor, watcher, up, down, wall_seconds)
         interactor_was_first = interactor.outcome is not None
+        has_kept_up = not up.waiting_bytes()
+        if not interactor_was_first and not (solution.outcome and solution.outcome.is_clean):
+            interactor.stop()
         up.end_input()
         while interactor.outcome is None:
             down.discard()
@@ -156,16 +163,22 @@ def _play(
         if referee.checker.protocol == "testlib":
             transcript = referee_jail.read(TRANSCRIPT, referee.launcher.output_bytes) or b""
         next_input = None if finding.verdict.is_failure else next_input
-        cpu_seconds = interactor.outcome.cpu_seconds
+        cpu_seconds = interactor.outcome.cpu_seconds if has_kept_up else 0
         return Interaction(execution, finding, next_input, transcript, cpu_seconds)
 
 
-def _let_it_catch_up(interactor: Run, watcher: Watcher, up: _Pipe, down: _Pipe) -> None:
+def _let_it_catch_up(
+    interactor: Run, watcher: Watcher, up: _Pipe, down: _Pipe, patience_seconds: float
+) -> None:
     """The solution has failed. If what it wrote before that is rejected, that came first."""
-    asleep_glances = 0
+    asleep_glances, backlog_bytes = 0, up.waiting_bytes()
+    deadline = time.monotonic() + patience_seconds
     while interactor.outcome is None and asleep_glances < 2:
         down.discard()
         watcher.step(_GLANCE_SECONDS)
-        is_waiting = interactor.jail.view.is_asleep()
-        is_waiting &= not up.waiting_bytes() and not down.waiting_bytes()
-        asleep_glances = asleep_glances + 1 if is_waiting else 0
+        unread_bytes = up.waiting_bytes()
+        # A flood of valid questions must not keep it working until it fails in its turn.
+        if 0 < unread_bytes < backlog_bytes and time.monotonic() > deadline:
+            return
+        is_waiting = not unread_bytes and interactor.jail.view.is_asleep()
+        asleep_glances = asleep_glances + 1 if is_waiting and not down.waiting_bytes() else 0

@@ -13,7 +13,7 @@ from pathlib import Path
 from nsjudge.errors import TooLarge
 from nsjudge.problems.package import refusal
 from nsjudge.problems.scratch import Scratch
-from nsjudge.problems.tree import MAX_DEPTH, MAX_ENTRIES, Tree, is_clutter
+from nsjudge.problems.tree import MAX_DEPTH, MAX_ENTRIES, Tree, followed, is_clutter
 from nsjudge.records.data import CHUNK_BYTES
 
 _MOST_INDEX_BYTES = 16 << 20
@@ -82,7 +82,7 @@ def _unpack(archive: zipfile.ZipFile, scratch: Scratch) -> Path:
     for name, member in members.items():
         _extract(archive, member, name, root)
     for name in members:
-        if not Path(os.path.realpath(root / name)).is_relative_to(root):
+        if not followed(root / name).is_relative_to(root):
             raise refusal(name, "is a link that leaves the package")
     return root
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nsjudge.problems.package import Package, refusal
 from nsjudge.problems.scratch import Scratch
-from nsjudge.problems.texts import gunzipped, has_crlf
+from nsjudge.problems.texts import foreign_line_end, gunzipped
 from nsjudge.problems.tree import Tree
 from nsjudge.records import Problem, Test
 from nsjudge.records.plan import encoding_warnings
@@ -127,6 +127,6 @@ def read_folder(tree: Tree, scratch: Scratch, *, lenient: bool, only: str | None
 def _line_end_warnings(tests: list[Test]) -> list[str]:
     """An editor saves all of a folder alike, so the first test speaks for the rest."""
     first = tests[0]
-    if isinstance(first.stdin, Path) and has_crlf(first.stdin):
-        return [f"test {first.name}: the input has CRLF line ends, which the program will read"]
+    if isinstance(first.stdin, Path) and (end := foreign_line_end(first.stdin)):
+        return [f"test {first.name}: the input has {end} line ends, which the program will read"]
     return []

@@ -29,14 +29,16 @@ def gunzipped(name: str, path: Path, scratch: Scratch) -> Path:
         raise refusal(name, f"is not valid gzip: {error}") from None
 
 
-def has_crlf(path: Path) -> bool:
-    """Judges by both ends of the file, so that a large one need not be read."""
+def foreign_line_end(path: Path) -> str | None:
+    """CRLF or CR. It judges by both ends of the file, so that a large one need not be read."""
     with path.open("rb", buffering=0) as file:
         head = file.read(data.CHUNK_BYTES)
         if b"\n" not in head and len(head) == data.CHUNK_BYTES:
             file.seek(-2, os.SEEK_END)
             head += file.read()
-    return b"\0" not in head and 0 < head.count(b"\r\n") == head.count(b"\n")
+    if b"\r" not in head or b"\0" in head or head.count(b"\r\n") != head.count(b"\n"):
+        return None
+    return "CRLF" if b"\n" in head else "CR"
 
 
 def _start(path: Path, size_bytes: int) -> bytes:
@@ -48,11 +50,11 @@ def _as_unix_text(path: Path) -> Iterator[bytes]:
     chunks = data.chunks(path)
     if _start(path, 2) in _UTF16_MARKS:
         chunks = (text.encode() for text in codecs.iterdecode(chunks, "utf-16", "replace"))
-    held = b""
+    held, line_end = b"", b"\r" if foreign_line_end(path) == "CR" else b"\r\n"
     for number, chunk in enumerate(chunks):
         chunk = held + (chunk if number else chunk.removeprefix(codecs.BOM_UTF8))
-        held = b"\r" * chunk.endswith(b"\r")
-        yield chunk.removesuffix(held).replace(b"\r\n", b"\n")
+        held = b"\r" * (chunk.endswith(b"\r") and line_end != b"\r")
+        yield chunk.removesuffix(held).replace(line_end, b"\n")
     yield held
 
 
@@ -68,7 +70,9 @@ class Texts:
         original = self._tree.file(self._link_target(name) or name)
         if original not in self._ready:
             path = gunzipped(name, original, self._scratch) if _is_zipped(name) else original
-            if _start(path, 3).startswith((codecs.BOM_UTF8, *_UTF16_MARKS)) or has_crlf(path):
+            if _start(path, 3).startswith((codecs.BOM_UTF8, *_UTF16_MARKS)) or foreign_line_end(
+                path
+            ):
                 path = self._scratch.write(_as_unix_text(path), replacing=path)
                 self._converted.append(name)
             self._ready[original] = path
@@ -103,7 +107,7 @@ class Texts:
             return []
         first, *others = self._converted
         more = f" and {len(others)} more" if others else ""
-        return [f"{first}{more}: converted from CRLF, UTF-16 or a byte-order mark to plain UTF-8"]
+        return [f"{first}{more}: converted to UTF-8 with LF line ends and no byte-order mark"]
 
 
 def _is_zipped(name: str) -> bool:

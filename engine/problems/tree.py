@@ -1,5 +1,6 @@
 """The files of a package, by their names within it. No name leads out of the package."""
 
+import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,7 +52,7 @@ class Tree:
                     children.append(_printable(entry.name))
                     name, path = joined(folder, children[-1]), Path(entry.path)
                     if entry.is_symlink():
-                        path = Path(os.path.realpath(path))
+                        path = followed(path)
                         if fault := _link_fault(path, real if confined else None, lineage):
                             tree.faults[name] = fault
                             continue
@@ -122,6 +123,16 @@ class Tree:
             if child and self.is_file(joined(folder, child)):
                 return joined(folder, child)
         return None
+
+
+def followed(link: Path) -> Path:
+    """A chain too long for the kernel stays as it is, which is a link to nothing."""
+    try:
+        link.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            return link
+    return Path(os.path.realpath(link))
 
 
 def _link_fault(target: Path, root: Path | None, lineage: tuple[Path, ...]) -> str | None:

@@ -61,16 +61,23 @@ def _part_of(problem: Problem, submission: Submission) -> Problem:
         tests = [test for test in problem.tests if not test.hidden]
     else:
         chosen = set(submission.only)
-        known = {test.name for test in problem.tests} | {group.name for group in problem.groups}
+        known = {name for test in problem.tests for name in _ways_to_name(test)}
+        known |= {group.name for group in problem.groups}
         if unknown := sorted(chosen - known):
             raise InvalidInput.at("only", f"the problem has no test or group {unknown[0][:100]!r}")
         for group in problem.groups:  # parents come first
             if group.parent in chosen:
                 chosen.add(group.name)
-        tests = [t for t in problem.tests if t.name in chosen or chosen.intersection(t.groups)]
+        tests = [t for t in problem.tests if chosen.intersection(_ways_to_name(t))]
     if not tests:
         raise InvalidInput.at("only", "selects no test of this problem")
     return _unscored(problem, [replace(t, groups=[], points=t.points or 1) for t in tests])
+
+
+def _ways_to_name(test: Test) -> list[str]:
+    """Its name, the folders in that, and its groups."""
+    parts = (test.name or "").split("/")
+    return [*("/".join(parts[: count + 1]) for count in range(len(parts))), *test.groups]
 
 
 def _is_open(test: Test) -> bool:

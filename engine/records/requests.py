@@ -186,7 +186,7 @@ class Submission(Rules, kw_only=True):
     problem_version: Annotated[int | None, Meta(ge=1, le=2**31)] = None
     only: Annotated[
         Literal["samples"] | list[str] | None,
-        about("The tests that are not hidden, or names of tests and groups"),
+        about("The tests that are not hidden, or names of tests, their folders and groups"),
     ] = None
 
     collect: Annotated[Names, about("Files that the program writes, to return; * matches")] = []

@@ -132,7 +132,7 @@ class Scoreboard:
             if score:
                 verdict = Verdict.PARTIALLY_ACCEPTED
             elif not verdict.is_failure and verdict != Verdict.SKIPPED:
-                verdict = self._failure_behind(mark)
+                verdict = self._verdict_for_nothing(mark)
         return GroupResult(
             name=group.name,
             verdict=verdict,
@@ -140,11 +140,13 @@ class Scoreboard:
             max_score=None if most == math.inf else most,
         )
 
-    def _failure_behind(self, mark: Mark) -> Verdict:
-        """For a group that its rules accept, but that has earned nothing."""
-        if mark.culprit is not None and self._marks[mark.culprit].verdict.is_failure:
-            return self._marks[mark.culprit].verdict
-        return Verdict.WRONG_ANSWER
+    def _verdict_for_nothing(self, mark: Mark) -> Verdict:
+        """For a group that has not failed by its own rules, but that has earned nothing."""
+        culprit = None if mark.culprit is None else self._marks[mark.culprit]
+        if culprit and culprit.verdict.is_failure:
+            return culprit.verdict
+        # Either a part was not enough, or the outputs are valid and worth nothing.
+        return Verdict.WRONG_ANSWER if culprit and culprit.score else Verdict.PARTIALLY_ACCEPTED
 
 
 def _graded(node: _Node) -> Mark:

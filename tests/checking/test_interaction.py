@@ -74,6 +74,12 @@ def test_an_interactor_that_fails_is_a_judge_error(interactor):
     assert "the interactor" in result.message
 
 
+def test_a_flood_of_valid_questions_is_too_slow_and_not_the_interactors_fault():
+    interactor = "import os, time\nwhile os.read(0, 2): time.sleep(0.001)"
+    result = play("while True: print(1)", interactor, limits={"wall_seconds": 0.3})
+    assert result.verdict == "time_limit_exceeded"
+
+
 def test_an_interactor_may_crash_on_what_a_crash_left_unsaid():
     assert play("exit(1)", "int(input()); exit(42)").verdict == "runtime_error"
 

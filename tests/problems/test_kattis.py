@@ -44,6 +44,7 @@ def test_a_pass_fail_problem(tmp_path):
     ]
     assert (limits.cpu_seconds, limits.memory_mb, limits.output_mb) == (1.5, 100, 3)
     assert outcome(judged(tmp_path, RIGHT)) == ("accepted", 1, 1)
+    assert judged(tmp_path, RIGHT, only=["secret"]).tests_total == 3
     wrong = judged(tmp_path, wrong_on(2))
     assert (outcome(wrong), wrong.tests[-1].verdict) == (("wrong_answer", 0, 1), "skipped")
 

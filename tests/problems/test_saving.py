@@ -46,6 +46,7 @@ VARIANTS = {
         ".DS_Store": "",
     },
     "CRLF": each_text(lambda text: text.replace("\n", "\r\n")),
+    "CR": each_text(lambda text: text.replace("\n", "\r")),
     "byte-order mark": each_text(lambda text: codecs.BOM_UTF8 + text.encode()),
     "UTF-16": each_text(lambda text: text.replace("\n", "\r\n").encode("utf-16")),
     "Windows-1252": each_text(lambda text: text.encode("cp1252")),
@@ -163,6 +164,11 @@ def test_a_folders_link_that_judging_does_not_need_is_only_pointed_out(tmp_path)
         assert package.warnings == [
             "statement/logo.png is a link that leaves the package, and is not used"
         ]
+
+
+def test_an_endless_chain_of_links_is_refused(tmp_path):
+    chain = {f"{n}.in": Link(f"{n + 1}.in") for n in range(2, 1500)}
+    assert "is a link to nothing" in refusal(zipped(tmp_path / "a.zip", cases("", 1) | chain))
 
 
 def test_a_named_pipe_is_refused_without_waiting_for_it(tmp_path):

@@ -128,6 +128,12 @@ def test_a_low_score_may_be_the_best(letters, expected):
     assert play(problem, letters)[0][:3] == expected
 
 
+def test_valid_outputs_that_are_worth_nothing_are_not_wrong():
+    problem = problem_of(".", scoring=Group(name="total", max_score=100))
+    summary = summarise(problem, [Mark(Verdict.ACCEPTED, 0, float("inf"))])
+    assert summary[:3] == ("partially_accepted", 0, 100)
+
+
 def test_a_score_out_of_range_is_a_judge_error():
     summary, ran = play(problem_of("a a b", Group(name="a", max_score=1), Group(name="b")), "AAA")
     assert (summary.verdict, summary.score, ran) == ("judge_error", None, "AA-")
