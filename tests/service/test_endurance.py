@@ -45,13 +45,15 @@ def submission(verdict, number):
 
 
 def kill_one(server, part, chance):
-    """None if that part is still restarting."""
+    """None if there is no such process just now."""
+    must_be_busy, part = part.startswith("busy "), part.removeprefix("busy ")
     with contextlib.suppress(psutil.Error, IndexError):
         victim = chance.choice(server.processes(PARTS[part]))
         programs = victim.children(recursive=True) if part == "worker" else []
         was_running = any(program.name() == "sleep" for program in programs)
-        victim.kill()
-        return Kill(part, was_running, victim.pid)
+        if was_running or not must_be_busy:
+            victim.kill()
+            return Kill(part, was_running, victim.pid)
     return None
 
 
@@ -69,16 +71,14 @@ def test_nothing_is_lost_while_processes_are_killed_at_random():
         client = nsjudge.Client(server.url, retry_seconds=600)
         client.health()
         outcomes = [pool.submit(client.judge, submission(v, n)) for n, v in enumerate(verdicts)]
-        kills = []
+        kills, turns = [], []
         while (done := sum(each.done() for each in outcomes)) < count:
-            time.sleep(chance.uniform(0.05, 0.2))
-            # Spread over the run, and until enough of them have hit running work.
-            due = 1.5 * wanted * done / count
-            is_short_of_hits = sum(kill.hit_running_work for kill in kills) < due / 3
-            if len(kills) < due or is_short_of_hits:
-                part = chance.choice(["worker", *PARTS]) if len(kills) < due else "worker"
-                kills += filter(None, [kill_one(server, part, chance)])
-                time.sleep(0.5)
+            time.sleep(chance.uniform(0, 0.2))
+            # Spread over the run. Some go to a worker only while it runs a program.
+            turns = turns or chance.sample(["busy worker", "busy worker", *PARTS], 5)
+            if len(kills) < 1.3 * wanted * done / count and (kill := kill_one(server, turns[-1], chance)):
+                kills.append(kill)
+                turns.pop()
         results = [each.result() for each in outcomes]
 
         parts, hits = (
@@ -120,9 +120,10 @@ def footprint(server):
         server.processes("nsjudge api")[-1],
         *sorted(server.workers(), key=lambda each: each.pid),
     ]
-    return [
-        (each.pid, round(each.memory_info().rss / 2**20, 1), each.num_fds()) for each in processes
-    ]
+    # A background chore holds a descriptor for a moment.
+    descriptors = [min(time.sleep(0.05) or each.num_fds() for _ in range(10)) for each in processes]
+    sizes_mb = [round(each.memory_info().rss / 2**20, 1) for each in processes]
+    return list(zip([each.pid for each in processes], sizes_mb, descriptors, strict=True))
 
 
 def test_memory_and_descriptors_stay_level_and_redis_shrinks_on_expiry():

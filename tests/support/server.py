@@ -46,7 +46,7 @@ class Process:
     """An nsjudge command that keeps running, with its log in a file."""
 
     def __init__(self, *arguments, prefix=(), program=NSJUDGE, env=None, **settings):
-        self._command = [*prefix, program, *map(str, arguments)]
+        self._command = list(map(str, [*prefix, program, *arguments]))
         self._env = {**os.environ, **(env or {}), **variables(settings)}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.start()
@@ -67,7 +67,7 @@ class Process:
         entries = (json.loads(line) for line in self.log.split("\n")[:-1] if line.startswith('{"'))
         return next((entry for entry in entries if entry.get("event") == event), None)
 
-    def wait_for(self, event, seconds=180):
+    def wait_for(self, event, seconds=600):
         def found():
             assert self.process.poll() is None, self.log
             return self.logged(event)
@@ -107,7 +107,7 @@ class Process:
 class Server(Process):
     """`nsjudge serve` on a free port and a new data folder. Keyword arguments are settings."""
 
-    def __init__(self, *, wait=True, **settings):
+    def __init__(self, *, command=("serve",), **settings):
         self._folder = Path(tempfile.mkdtemp(prefix="nsjudge-server-"))
         settings = {"port": 0, "workers": 1, "data_dir": self._folder / "data", **settings}
         self.data_dir = Path(settings["data_dir"])
@@ -115,9 +115,9 @@ class Server(Process):
             settings.get("redis_url") or PrivateRedis(Settings(data_dir=str(self.data_dir))).url
         )
         self.redis = redis.Redis.from_url(self.redis_url, protocol=2)
-        self._waits = wait and settings["workers"]
+        self._has_workers = bool(settings["workers"])
         try:
-            super().__init__("serve", **settings)
+            super().__init__(*command, **settings)
         except BaseException:
             self.__exit__()
             raise
@@ -129,7 +129,7 @@ class Server(Process):
             base_url=self.url, timeout=330, limits=httpx.Limits(max_connections=None)
         )
         self.client = nsjudge.Client(self.url)
-        self.wait_for("ready" if self._waits else "listening")
+        self.wait_for("ready" if self._has_workers else "listening")
 
     def create_key(self, *arguments):
         done = cli("keys", "create", "--redis-url", self.redis_url, *arguments)

@@ -1,0 +1,67 @@
+"""The one command of the suite."""
+
+import contextlib
+import io
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks import comparing, compilers, contests, grading, per_test, reporting, scaling
+from benchmarks.rig import Rig
+
+# Each group of rows, and whether it compares speed with something else, and so is in the chart.
+GROUPS = {
+    "c": (per_test.c_tests, True),
+    "python": (per_test.python_tests, True),
+    "grade": (grading.humaneval, True),
+    "compile": (compilers.compiled_programs, True),
+    "compare": (comparing.comparisons, True),
+    "workers": (scaling.two_workers, False),
+    "scale": (scaling.ten_times, False),
+    "clock": (scaling.reported_time, False),
+    "cli": (scaling.command_line, False),
+    "interactive": (contests.interaction, False),
+    "import": (contests.large_package, False),
+    "judge0": (contests.judge0_requests, False),
+    "memory": (per_test.idle_memory, False),
+}
+FILE = click.Path(exists=True, dir_okay=False)
+
+
+@click.command()
+@click.argument("groups", nargs=-1, type=click.Choice(list(GROUPS)))
+@click.option("--go-judge", metavar="URL", help="A running go-judge.")
+@click.option("--isolate", type=FILE, help="The isolate program.")
+@click.option("--validator", type=FILE, help="problemtools' default_validator, built.")
+@click.option("--humaneval", type=FILE, help="HumanEval's problems, as .jsonl.gz.")
+@click.option("--human-eval-python", type=FILE, help="A Python that has the human-eval package.")
+@click.option("--keys", is_flag=True, help="Turn API keys, and so rate limits, on.")
+@click.option("--rounds", default=7, type=click.IntRange(1), show_default=True)
+@click.option("--chart", type=click.Path(dir_okay=False, path_type=Path), help="Write an SVG chart.")
+def main(groups, keys, rounds, chart, **peers):
+    """Runs nsjudge and its peers on the same work, in turn, and checks every verdict.
+
+    Without GROUPS it runs them all. Exit status 1 means that a row missed its target.
+    """
+    click.echo(f"{len(os.sched_getaffinity(0))} cores, Linux {platform.release()}, Python {platform.python_version()}\n")
+    table, rows, charted = sys.stdout, [], []
+    click.echo(reporting.HEADER)
+    # A server prints its log when it stops, which is for tests.
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nsjudge-benchmark-")))
+        rig = Rig(folder, stack, rounds, keys, peers)
+        for measure, is_a_race in (GROUPS[name] for name in groups or GROUPS):
+            for row in measure(rig):
+                click.echo(reporting.line(row), table)
+                rows += [] if row.absent else [row]
+                charted += [row] if is_a_race and not row.absent and row.unit != "MB" else []
+    if chart:
+        chart.write_text(reporting.chart(charted))
+    sys.exit(not all(row.holds for row in rows))
+
+
+main()

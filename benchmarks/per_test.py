@@ -1,0 +1,127 @@
+"""The cost of one test of a trivial program."""
+
+import concurrent.futures
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from benchmarks.measuring import Row, alternate, per
+from benchmarks.rig import Http, Rig, new, output_of, tool
+
+DOUBLE_C = '#include <stdio.h>\nint main(void) { int n; scanf("%d", &n); printf("%d\\n", 2 * n); }'
+DOUBLE_PY = "print(2 * int(input()))"
+TESTS = 500
+WRONG = 321
+LAUNCHES = 50
+WORK = "One test of a trivial C program, 500 to a submission"
+
+
+def doubling(count: int) -> list[dict[str, str]]:
+    return [{"stdin": f"{n}\n", "expected": f"{2 * n}\n"} for n in range(count)]
+
+
+def _judge_c(rig: Rig) -> None:
+    """Compiling is part of our time. One answer is wrong, and must be caught."""
+    tests = doubling(TESTS)
+    tests[WRONG]["expected"] = "-1\n"
+    result = rig.http.judge("wrong_answer", language="c", source=new(DOUBLE_C), tests=tests)
+    assert (result["score"], result["failed_test"]) == (TESTS - 1, str(WRONG + 1))
+
+
+def launches(rig: Rig, *command: object, count: int = LAUNCHES) -> None:
+    for number in range(count):
+        assert rig.launch(*command, stdin=f"{number}\n") == f"{2 * number}\n"
+
+
+class _GoJudge:
+    """The program is compiled beforehand, and kept in go-judge's own file store."""
+
+    def __init__(self, url: str) -> None:
+        self._connections = [Http(url) for _ in range(4)]
+        build = self._command(["/usr/bin/gcc", "-O2", "-static", "-s", "a.c", "-o", "a"], "")
+        build |= {"copyIn": {"a.c": {"content": DOUBLE_C}}, "copyOutCached": ["a"], "cpuLimit": 10**10}
+        (built,) = self._connections[0].send("POST", "/run", {"cmd": [build]})
+        self._program = {"copyIn": {"a": {"fileId": built["fileIds"]["a"]}}}
+
+    @staticmethod
+    def _command(arguments: list[str], stdin: str) -> dict[str, object]:
+        outputs = [{"name": name, "max": 65_536} for name in ("stdout", "stderr")]
+        limits = {"cpuLimit": 2 * 10**9, "memoryLimit": 256 << 20, "procLimit": 64}
+        return {"args": arguments, "env": ["PATH=/usr/bin"], "files": [{"content": stdin}, *outputs], **limits}
+
+    def run_tests(self, connections: int, per_request: int) -> None:
+        def share(index: int) -> None:
+            numbers = range(index, TESTS, connections)
+            for start in range(0, len(numbers), per_request):
+                some = numbers[start : start + per_request]
+                commands = [self._command(["a"], f"{n}\n") | self._program for n in some]
+                results = self._connections[index].send("POST", "/run", {"cmd": commands})
+                assert [each["files"]["stdout"] for each in results] == [f"{2 * n}\n" for n in some]
+
+        with concurrent.futures.ThreadPoolExecutor(connections) as pool:
+            list(pool.map(share, range(connections)))
+
+
+def _isolate(isolate: str, program: Path) -> None:
+    """Its best case too: one box for all the runs, and no cgroup."""
+    box = Path(output_of(isolate, "--init").strip()) / "box"
+    (box / "a").write_bytes(program.read_bytes())
+    (box / "a").chmod(0o755)
+    for number in range(LAUNCHES):
+        assert output_of(isolate, "--run", "-s", "--", "a", stdin=f"{number}\n") == f"{2 * number}\n"
+    output_of(isolate, "--cleanup")
+
+
+def c_tests(rig: Rig) -> Iterator[Row]:
+    program = rig.compile_c("double", DOUBLE_C)
+    judge = functools.partial(_judge_c, rig)
+    ours, plain = alternate(judge, lambda: launches(rig, program), rounds=rig.rounds)
+    yield Row(WORK, "one plain nsjail launch", per(TESTS, ours), per(LAUNCHES, plain), most=0.2)
+
+    if url := rig.peers["go_judge"]:
+        peer = _GoJudge(url)
+        ways = [(connections, size) for connections in (1, 2, 4) for size in (1, 2, 10)]
+        trials = alternate(*(functools.partial(peer.run_tests, *way) for way in ways), rounds=2)
+        _, best = min(zip(map(min, trials), ways, strict=True))
+        ours, theirs = alternate(judge, lambda: peer.run_tests(*best), rounds=rig.rounds)
+        beside = f"go-judge at its best ({best[0]} connections, {best[1]} runs to a request)"
+        yield Row(WORK, beside, per(TESTS, ours), per(TESTS, theirs), most=1)
+    else:
+        yield Row.without(WORK, "go-judge", "--go-judge")
+
+    if isolate := rig.peers["isolate"]:
+        ours, theirs = alternate(judge, lambda: _isolate(isolate, program), rounds=rig.rounds)
+        yield Row(WORK, "isolate, without cgroups", per(TESTS, ours), per(LAUNCHES, theirs))
+    else:
+        yield Row.without(WORK, "isolate", "--isolate")
+
+
+def python_tests(rig: Rig) -> Iterator[Row]:
+    # -I -S is the quickest that a Python can start.
+    command = (tool("python"), "-I", "-S", rig.write("double.py", DOUBLE_PY))
+
+    def judge(count: int) -> None:
+        rig.http.judge(language="python", source=new(DOUBLE_PY, "#"), tests=doubling(count))
+
+    ours, plain = alternate(lambda: judge(1), lambda: launches(rig, *command, count=1), rounds=5 * rig.rounds)
+    yield Row("A new Python program with one test, POST to result", "a bare nsjail launch", ours, plain, most=1)
+    ours, plain = alternate(lambda: judge(100), lambda: launches(rig, *command, count=100), rounds=rig.rounds)
+    yield Row("A Python program with 100 tests", "an nsjail launch for each test", ours, plain, most=0.2)
+
+
+def idle_memory(rig: Rig) -> Iterator[Row]:
+    """After some work, so that jails are waiting."""
+    with rig.start(workers=2) as server:
+        http = Http(server.url, server.key)
+        for _ in range(4):
+            http.judge(language="c", source=new(DOUBLE_C), tests=doubling(TESTS))
+            http.judge(language="python", source=DOUBLE_PY, tests=doubling(1))
+        family = [psutil.Process(server.process.pid), *server.processes()]
+        (sizes_mb,) = alternate(lambda: _pss_mb(family), rounds=1, rest_seconds=1)
+    yield Row("Idle memory (PSS) of `serve` with two workers", "400 MB", sizes_mb, [400], most=1, unit="MB")
+
+
+def _pss_mb(processes: list[psutil.Process]) -> float:
+    return sum(each.memory_full_info().pss for each in processes if each.is_running() and each.status() != "zombie") / 2**20

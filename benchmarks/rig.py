@@ -1,0 +1,106 @@
+"""What the rows measure with: a real server, a plain nsjail, and the peers that were given."""
+
+import contextlib
+import functools
+import http.client
+import json
+import os
+import subprocess
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from nsjudge.local import shared_judge
+from nsjudge.sandbox.host import find_nsjail
+from nsjudge.toolchains import Choice
+from tests.support import wait_until
+from tests.support.server import Server
+
+
+class Http:
+    """One kept-alive connection, and the same light client for us and for the peers."""
+
+    def __init__(self, url: str, key: str | None = None) -> None:
+        self._address = urlsplit(url).netloc
+        self._connection = http.client.HTTPConnection(self._address)
+        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+
+    def send(self, method: str, path: str, body: Any = None) -> Any:
+        content = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+        try:
+            self._connection.request(method, path, content, self._headers)
+            reply = self._connection.getresponse()
+        except (http.client.RemoteDisconnected, ConnectionError):  # It was idle for too long.
+            self._connection.close()
+            self._connection.request(method, path, content, self._headers)
+            reply = self._connection.getresponse()
+        text = reply.read()
+        assert reply.status < 300, text
+        return json.loads(text) if text else None
+
+    def judge(self, verdict: str = "accepted", **submission: Any) -> Any:
+        result = self.send("POST", "/v1/submissions?wait=300", submission)
+        assert result["verdict"] == verdict, str(result)[:2000]
+        return result
+
+
+def new(source: str, comment: str = "//") -> str:
+    """A source that no cache has seen."""
+    return f"{source}\n{comment} {uuid.uuid4()}\n"
+
+
+def output_of(*command: Any, stdin: str = "", **options: Any) -> str:
+    done = subprocess.run(list(map(str, command)), input=stdin.encode(), capture_output=True, check=False, **options)
+    assert done.returncode == 0, done.stderr.decode()[-2000:]
+    return done.stdout.decode()
+
+
+def tool(language: str) -> str:
+    """The very compiler or interpreter that the judge uses."""
+    definition = shared_judge().toolbox.get(Choice(language)).definition
+    return (definition.compile.commands[0] if definition.compile else definition.run.command)[0]
+
+
+@dataclass
+class Rig:
+    folder: Path
+    stack: contextlib.ExitStack
+    rounds: int
+    keys: bool
+    peers: dict[str, str | None] = field(default_factory=dict)
+
+    def start(self, workers: int, **settings: Any) -> Server:
+        """With the default settings, and so with every write synced to disk."""
+        server = Server(workers=workers, **settings)
+        wait_until(lambda: len(server.client.health()["workers"]) == workers, 300)
+        server.key = server.create_key("--role", "admin") if self.keys else None
+        return server
+
+    @functools.cached_property
+    def server(self) -> Server:
+        return self.stack.enter_context(self.start(workers=2))
+
+    @functools.cached_property
+    def http(self) -> Http:
+        return Http(self.server.url, self.server.key)
+
+    @functools.cached_property
+    def _nsjail(self) -> list[str]:
+        shown = ["/usr", "/lib", "/lib64", str(self.folder), str(Path(tool("python")).parents[1])]
+        mounts = [word for path in dict.fromkeys(shown) if os.path.exists(path) for word in ("-R", path)]
+        return [find_nsjail(None), "-Mo", "-Q", *mounts, "--"]
+
+    def launch(self, *command: Any, stdin: str = "") -> str:
+        """One plain nsjail launch: its default namespaces, with no seccomp and no cgroup."""
+        return output_of(*self._nsjail, *command, stdin=stdin)
+
+    def write(self, name: str, text: str) -> Path:
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def compile_c(self, name: str, source: str) -> Path:
+        """As the judge compiles it."""
+        output_of(tool("c"), "-O2", "-static", "-s", "-o", self.folder / name, self.write(f"{name}.c", source))
+        return self.folder / name
