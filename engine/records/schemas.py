@@ -24,7 +24,7 @@ from nsjudge.records.requests import Submission
 S = TypeVar("S", bound=Struct)
 _MAX_ERRORS = 20
 _SHA256 = "^[0-9a-f]{64}$"
-_BASE64 = re.compile(r"[A-Za-z0-9+/\s]*(=\s*){0,2}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/\s]*(=\s*){0,2}", re.ASCII)
 
 
 class Text(fields.String):

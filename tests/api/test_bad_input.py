@@ -17,6 +17,7 @@ DEEP = json.loads("[" * 150 + "]" * 150)
         ({"source": None}, "invalid_request", "source: is required"),
         ({"source": 7}, "invalid_request", "base64"),
         ({"source": {"base64": "a"}}, "invalid_request", "source: is not valid base64"),
+        ({"source": {"base64": "\x85"}}, "invalid_request", "source: is not valid base64"),
         ({"source": {"blob": "0" * 64}}, "unknown_blob", "PUT /v1/blobs/"),
         ({"limit": {}}, "unknown_field", "did you mean limits?"),
         ({"limits": {"cpu_second": 1}}, "unknown_field", "limits.cpu_second"),

@@ -101,7 +101,9 @@ class Process:
 
     def __exit__(self, *_):
         self.stop()
-        print(self.log[-5000:])  # pytest shows it if the test has failed
+        # pytest shows this if the test has failed.
+        errors = [line for line in self.log.splitlines() if '"level": "error"' in line]
+        print(*errors[:10], self.log[-5000:], sep="\n")
 
 
 class Server(Process):
