@@ -41,13 +41,16 @@ FILE = click.Path(exists=True, dir_okay=False)
 @click.option("--human-eval-python", type=FILE, help="A Python that has the human-eval package.")
 @click.option("--keys", is_flag=True, help="Turn API keys, and so rate limits, on.")
 @click.option("--rounds", default=7, type=click.IntRange(1), show_default=True)
-@click.option("--chart", type=click.Path(dir_okay=False, path_type=Path), help="Write an SVG chart.")
+@click.option(
+    "--chart", type=click.Path(dir_okay=False, path_type=Path), help="Write an SVG chart."
+)
 def main(groups, keys, rounds, chart, **peers):
     """Runs nsjudge and its peers on the same work, in turn, and checks every verdict.
 
     Without GROUPS it runs them all. Exit status 1 means that a row missed its target.
     """
-    click.echo(f"{len(os.sched_getaffinity(0))} cores, Linux {platform.release()}, Python {platform.python_version()}\n")
+    cores = len(os.sched_getaffinity(0))
+    click.echo(f"{cores} cores, Linux {platform.release()}, Python {platform.python_version()}\n")
     table, rows, charted = sys.stdout, [], []
     click.echo(reporting.HEADER)
     # A server prints its log when it stops, which is for tests.

@@ -35,7 +35,10 @@ def comparisons(rig) -> Iterator:
 
     validator = rig.peers["validator"]
     for kind, flags in (("tokens", ["case_sensitive"]), ("float", ["float_tolerance", "1e-6"])):
-        work, beside = f"Comparing 100 MB with the `{kind}` checker", "problemtools' default validator"
+        work, beside = (
+            f"Comparing 100 MB with the `{kind}` checker",
+            "problemtools' default validator",
+        )
         output, answer = _write(rig.folder, kind)
         extras_mb: list[float] = []
 
@@ -44,7 +47,10 @@ def comparisons(rig) -> Iterator:
 
         def theirs(flags=flags, output=output, answer=answer) -> None:
             with output.open() as stdin:
-                assert subprocess.call([validator, answer, answer, rig.folder, *flags], stdin=stdin) == 42
+                assert (
+                    subprocess.call([validator, answer, answer, rig.folder, *flags], stdin=stdin)
+                    == 42
+                )
 
         if validator:
             yield Row(work, beside, *alternate(ours, theirs, rounds=min(rig.rounds, 3)), most=2)

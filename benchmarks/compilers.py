@@ -43,7 +43,9 @@ func main() {
 def compiled_programs(rig: Rig) -> Iterator[Row]:
     def beside(language: str, source: str, plain) -> list[list[float]]:
         def judge() -> None:
-            assert not rig.http.judge(language=language, source=new(source), tests=[TEST])["compile"]["cached"]
+            assert not rig.http.judge(language=language, source=new(source), tests=[TEST])[
+                "compile"
+            ]["cached"]
 
         return alternate(judge, plain, rounds=rig.rounds)
 
@@ -59,6 +61,10 @@ def compiled_programs(rig: Rig) -> Iterator[Row]:
         output_of(tool("go"), "build", "-o", rig.folder / "a", rig.write("a.go", new(GO)), env=warm)
 
     work = "A new {} program, POST to result"
-    yield Row(work.format("C++ (`bits/stdc++.h`)"), "plain `g++ -O2`", *beside("cpp", CPP, cpp), most=0.35)
-    yield Row(work.format("Java"), "plain `javac` and `java`", *beside("java", JAVA, java), most=0.75)
+    yield Row(
+        work.format("C++ (`bits/stdc++.h`)"), "plain `g++ -O2`", *beside("cpp", CPP, cpp), most=0.35
+    )
+    yield Row(
+        work.format("Java"), "plain `javac` and `java`", *beside("java", JAVA, java), most=0.75
+    )
     yield Row(work.format("Go"), "`go build` with a warm cache", *beside("go", GO, go), most=1.3)

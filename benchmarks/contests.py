@@ -33,12 +33,16 @@ def interaction(rig: Rig) -> Iterator[Row]:
     interactor = {"language": "c", "source": INTERACTOR, "protocol": "kattis"}
 
     def judge() -> None:
-        rig.http.judge(language="c", source=new(SOLUTION), interactor=interactor, limits={"cpu_seconds": 20})
+        rig.http.judge(
+            language="c", source=new(SOLUTION), interactor=interactor, limits={"cpu_seconds": 20}
+        )
 
     def bare() -> None:
         solution = subprocess.Popen([programs[0]], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         with solution:
-            assert subprocess.call([programs[1]], stdin=solution.stdout, stdout=solution.stdin) == 42
+            assert (
+                subprocess.call([programs[1]], stdin=solution.stdout, stdout=solution.stdin) == 42
+            )
 
     figures = alternate(judge, bare, rounds=rig.rounds)
     yield Row("100,000 interactive exchanges", "the two programs on bare pipes", *figures, most=1.5)
@@ -54,12 +58,22 @@ def large_package(rig: Rig) -> Iterator[Row]:
             with package.open(f"data/secret/{number}.in", "w") as file:
                 block = os.urandom(1 << 19).hex().encode()
                 file.writelines(block for _ in range(256))
-    with rig.start(workers=1, languages=["text"]) as server, nsjudge.Client(server.url, server.key) as client:
+    with (
+        rig.start(workers=1, languages=["text"]) as server,
+        nsjudge.Client(server.url, server.key) as client,
+    ):
         assert client.put_problem("large", archive).tests_total == 4
         status = Path(f"/proc/{server.processes('nsjudge api')[-1].pid}/status").read_text()
     archive.unlink()
     peak_mb = int(status.partition("VmHWM:")[2].split()[0]) / 1024
-    yield Row("The API's peak memory while it imports 1 GB of tests", "200 MB", [peak_mb], [200], most=1, unit="MB")
+    yield Row(
+        "The API's peak memory while it imports 1 GB of tests",
+        "200 MB",
+        [peak_mb],
+        [200],
+        most=1,
+        unit="MB",
+    )
 
 
 def judge0_requests(rig: Rig) -> Iterator[Row]:
@@ -70,7 +84,12 @@ def judge0_requests(rig: Rig) -> Iterator[Row]:
         for number in range(100):
             if number == 1:
                 began = time.perf_counter()
-            body = {"language_id": JUDGE0_CPP, "source_code": source, "stdin": f"1 {number}", "expected_output": str(number)}
+            body = {
+                "language_id": JUDGE0_CPP,
+                "source_code": source,
+                "stdin": f"1 {number}",
+                "expected_output": str(number),
+            }
             reply = rig.http.send("POST", "/judge0/submissions?wait=true", body)
             assert reply["status"]["description"] == "Accepted", reply
             tokens.append(reply["token"])
@@ -79,6 +98,8 @@ def judge0_requests(rig: Rig) -> Iterator[Row]:
         assert sum(not each["compile"]["cached"] for each in listed) == 1
         return seconds
 
-    ours, plain = alternate(one_after_another, lambda: launches(rig, program), rounds=min(rig.rounds, 5))
+    ours, plain = alternate(
+        one_after_another, lambda: launches(rig, program), rounds=min(rig.rounds, 5)
+    )
     work = "Each of 99 more Judge0 requests with one C++ source, compiled once"
     yield Row(work, "one plain nsjail launch", per(99, ours), per(LAUNCHES, plain), most=2)

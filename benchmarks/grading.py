@@ -13,7 +13,8 @@ EACH = 20
 BESIDE = "the `human-eval` package"
 THEIR_RUN = """import sys
 from human_eval.evaluation import evaluate_functional_correctness
-print(float(evaluate_functional_correctness(sys.argv[1], [1], int(sys.argv[3]), 3.0, sys.argv[2])["pass@1"]))"""
+samples, problems, cores = sys.argv[1:]
+print(float(evaluate_functional_correctness(samples, [1], int(cores), 3.0, problems)["pass@1"]))"""
 
 
 def humaneval(rig: Rig) -> Iterator[Row]:
@@ -25,19 +26,34 @@ def humaneval(rig: Rig) -> Iterator[Row]:
     with gzip.open(problems) as lines:
         tasks = list(map(json.loads, lines))
     # No two samples are alike, so no result can be used again.
-    rows = [{"task_id": t["task_id"], "completion": new(t["canonical_solution"], "#")} for t in tasks for _ in range(EACH)]
+    rows = [
+        {"task_id": t["task_id"], "completion": new(t["canonical_solution"], "#")}
+        for t in tasks
+        for _ in range(EACH)
+    ]
     samples = rig.write("samples.jsonl", "".join(f"{json.dumps(row)}\n" for row in rows))
     cores = len(os.sched_getaffinity(0))
 
     def grade(*options: str) -> None:
         variables = os.environ | {"NSJUDGE_API_KEY": rig.server.key or ""}
-        command = [NSJUDGE, "grade", samples, "--problems", problems, "--restart", "--json", *options]
+        command = [
+            NSJUDGE,
+            "grade",
+            samples,
+            "--problems",
+            problems,
+            "--restart",
+            "--json",
+            *options,
+        ]
         assert json.loads(output_of(*command, env=variables))["pass@1"] == 1
 
     def theirs() -> None:
         assert output_of(python, "-c", THEIR_RUN, samples, problems, cores).split()[-1] == "1.0"
 
-    figures = alternate(grade, lambda: grade("--url", rig.server.url), theirs, rounds=min(rig.rounds, 2))
+    figures = alternate(
+        grade, lambda: grade("--url", rig.server.url), theirs, rounds=min(rig.rounds, 2)
+    )
     local, remote, plain = (rates(len(rows), each) for each in figures)
     yield Row(work.format(""), BESIDE, local, plain, least=5, unit="/s")
     yield Row(work.format(" --url"), BESIDE, remote, plain, unit="/s")

@@ -41,7 +41,11 @@ class _GoJudge:
     def __init__(self, url: str) -> None:
         self._connections = [Http(url) for _ in range(4)]
         build = self._command(["/usr/bin/gcc", "-O2", "-static", "-s", "a.c", "-o", "a"], "")
-        build |= {"copyIn": {"a.c": {"content": DOUBLE_C}}, "copyOutCached": ["a"], "cpuLimit": 10**10}
+        build |= {
+            "copyIn": {"a.c": {"content": DOUBLE_C}},
+            "copyOutCached": ["a"],
+            "cpuLimit": 10**10,
+        }
         (built,) = self._connections[0].send("POST", "/run", {"cmd": [build]})
         self._program = {"copyIn": {"a": {"fileId": built["fileIds"]["a"]}}}
 
@@ -49,7 +53,12 @@ class _GoJudge:
     def _command(arguments: list[str], stdin: str) -> dict[str, object]:
         outputs = [{"name": name, "max": 65_536} for name in ("stdout", "stderr")]
         limits = {"cpuLimit": 2 * 10**9, "memoryLimit": 256 << 20, "procLimit": 64}
-        return {"args": arguments, "env": ["PATH=/usr/bin"], "files": [{"content": stdin}, *outputs], **limits}
+        return {
+            "args": arguments,
+            "env": ["PATH=/usr/bin"],
+            "files": [{"content": stdin}, *outputs],
+            **limits,
+        }
 
     def run_tests(self, connections: int, per_request: int) -> None:
         def share(index: int) -> None:
@@ -70,7 +79,9 @@ def _isolate(isolate: str, program: Path) -> None:
     (box / "a").write_bytes(program.read_bytes())
     (box / "a").chmod(0o755)
     for number in range(LAUNCHES):
-        assert output_of(isolate, "--run", "-s", "--", "a", stdin=f"{number}\n") == f"{2 * number}\n"
+        assert (
+            output_of(isolate, "--run", "-s", "--", "a", stdin=f"{number}\n") == f"{2 * number}\n"
+        )
     output_of(isolate, "--cleanup")
 
 
@@ -105,10 +116,22 @@ def python_tests(rig: Rig) -> Iterator[Row]:
     def judge(count: int) -> None:
         rig.http.judge(language="python", source=new(DOUBLE_PY, "#"), tests=doubling(count))
 
-    ours, plain = alternate(lambda: judge(1), lambda: launches(rig, *command, count=1), rounds=5 * rig.rounds)
-    yield Row("A new Python program with one test, POST to result", "a bare nsjail launch", ours, plain, most=1)
-    ours, plain = alternate(lambda: judge(100), lambda: launches(rig, *command, count=100), rounds=rig.rounds)
-    yield Row("A Python program with 100 tests", "an nsjail launch for each test", ours, plain, most=0.2)
+    ours, plain = alternate(
+        lambda: judge(1), lambda: launches(rig, *command, count=1), rounds=5 * rig.rounds
+    )
+    yield Row(
+        "A new Python program with one test, POST to result",
+        "a bare nsjail launch",
+        ours,
+        plain,
+        most=1,
+    )
+    ours, plain = alternate(
+        lambda: judge(100), lambda: launches(rig, *command, count=100), rounds=rig.rounds
+    )
+    yield Row(
+        "A Python program with 100 tests", "an nsjail launch for each test", ours, plain, most=0.2
+    )
 
 
 def idle_memory(rig: Rig) -> Iterator[Row]:
@@ -120,8 +143,22 @@ def idle_memory(rig: Rig) -> Iterator[Row]:
             http.judge(language="python", source=DOUBLE_PY, tests=doubling(1))
         family = [psutil.Process(server.process.pid), *server.processes()]
         (sizes_mb,) = alternate(lambda: _pss_mb(family), rounds=1, rest_seconds=1)
-    yield Row("Idle memory (PSS) of `serve` with two workers", "400 MB", sizes_mb, [400], most=1, unit="MB")
+    yield Row(
+        "Idle memory (PSS) of `serve` with two workers",
+        "400 MB",
+        sizes_mb,
+        [400],
+        most=1,
+        unit="MB",
+    )
 
 
 def _pss_mb(processes: list[psutil.Process]) -> float:
-    return sum(each.memory_full_info().pss for each in processes if each.is_running() and each.status() != "zombie") / 2**20
+    return (
+        sum(
+            each.memory_full_info().pss
+            for each in processes
+            if each.is_running() and each.status() != "zombie"
+        )
+        / 2**20
+    )

@@ -22,13 +22,18 @@ def chart(rows: list[Row]) -> str:
     """How many times as fast as each peer, on a scale of doublings."""
     height = _ROW_HEIGHT * len(rows) + 50
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" font-family="sans-serif" font-size="13">',
-        f'<title>How many times as fast nsjudge is</title><rect width="{_WIDTH}" height="{height}" fill="#fff"/>',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}"',
+        ' font-family="sans-serif" font-size="13"><title>How many times as fast nsjudge is</title>',
+        f'<rect width="{_WIDTH}" height="{height}" fill="#fff"/>',
     ]
     for doublings in range(5):
         x = _ORIGIN + doublings * _PER_DOUBLING
-        parts.append(f'<path d="M{x} 26V{height - 10}" stroke="{"#ddd" if doublings else "#555"}"/>')
-        parts.append(f'<text x="{x}" y="18" text-anchor="middle" fill="#555">{2**doublings}x</text>')
+        parts.append(
+            f'<path d="M{x} 26V{height - 10}" stroke="{"#ddd" if doublings else "#555"}"/>'
+        )
+        parts.append(
+            f'<text x="{x}" y="18" text-anchor="middle" fill="#555">{2**doublings}x</text>'
+        )
     for number, row in enumerate(rows):
         speed, y = row.ratio if row.unit == "/s" else 1 / row.ratio, 36 + number * _ROW_HEIGHT
         length = math.log2(speed) * _PER_DOUBLING
@@ -36,7 +41,8 @@ def chart(rows: list[Row]) -> str:
         parts += [
             f'<text x="8" y="{y + 10}" fill="#111">{work}</text>',
             f'<text x="8" y="{y + 26}" fill="#666" font-size="12">beside {beside}</text>',
-            f'<rect x="{_ORIGIN + min(length, 0):.0f}" y="{y + 4}" width="{abs(length):.0f}" height="20" fill="{"#2563eb" if speed >= 1 else "#b45309"}"/>',
+            f'<rect x="{_ORIGIN + min(length, 0):.0f}" y="{y + 4}" width="{abs(length):.0f}"',
+            f' height="20" fill="{"#2563eb" if speed >= 1 else "#b45309"}"/>',
             f'<text x="{_ORIGIN + max(length, 0) + 6:.0f}" y="{y + 19}" fill="#111">{speed:.1f}x</text>',
         ]
     return "\n".join([*parts, "</svg>\n"])

@@ -25,7 +25,9 @@ class Http:
     def __init__(self, url: str, key: str | None = None) -> None:
         self._address = urlsplit(url).netloc
         self._connection = http.client.HTTPConnection(self._address)
-        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        self._headers = {"Content-Type": "application/json"} | (
+            {"Authorization": f"Bearer {key}"} if key else {}
+        )
 
     def send(self, method: str, path: str, body: Any = None) -> Any:
         content = body if isinstance(body, bytes | None) else json.dumps(body).encode()
@@ -52,7 +54,9 @@ def new(source: str, comment: str = "//") -> str:
 
 
 def output_of(*command: Any, stdin: str = "", **options: Any) -> str:
-    done = subprocess.run(list(map(str, command)), input=stdin.encode(), capture_output=True, check=False, **options)
+    done = subprocess.run(
+        list(map(str, command)), input=stdin.encode(), capture_output=True, check=False, **options
+    )
     assert done.returncode == 0, done.stderr.decode()[-2000:]
     return done.stdout.decode()
 
@@ -89,7 +93,9 @@ class Rig:
     @functools.cached_property
     def _nsjail(self) -> list[str]:
         shown = ["/usr", "/lib", "/lib64", str(self.folder), str(Path(tool("python")).parents[1])]
-        mounts = [word for path in dict.fromkeys(shown) if os.path.exists(path) for word in ("-R", path)]
+        mounts = [
+            word for path in dict.fromkeys(shown) if os.path.exists(path) for word in ("-R", path)
+        ]
         return [find_nsjail(None), "-Mo", "-Q", *mounts, "--"]
 
     def launch(self, *command: Any, stdin: str = "") -> str:
@@ -102,5 +108,13 @@ class Rig:
 
     def compile_c(self, name: str, source: str) -> Path:
         """As the judge compiles it."""
-        output_of(tool("c"), "-O2", "-static", "-s", "-o", self.folder / name, self.write(f"{name}.c", source))
+        output_of(
+            tool("c"),
+            "-O2",
+            "-static",
+            "-s",
+            "-o",
+            self.folder / name,
+            self.write(f"{name}.c", source),
+        )
         return self.folder / name

@@ -34,21 +34,38 @@ def _spin_test(program: Path, seconds: float) -> dict[str, str]:
 
 def _batch(http: Http, submissions: list[dict]) -> None:
     batch = http.send("POST", "/v1/batches", {"submissions": submissions})
-    assert http.send("GET", f"/v1/batches/{batch['id']}?wait=300")["verdicts"] == {"accepted": len(submissions)}
+    assert http.send("GET", f"/v1/batches/{batch['id']}?wait=300")["verdicts"] == {
+        "accepted": len(submissions)
+    }
 
 
 def two_workers(rig: Rig) -> Iterator[Row]:
     test, count = _spin_test(rig.compile_c("spin", SPIN), 0.3), 12
 
     def judge_all(http: Http) -> None:
-        posted = [http.send("POST", "/v1/submissions", {"language": "c", "source": new(SPIN), "tests": [test]}) for _ in range(count)]
+        posted = [
+            http.send(
+                "POST", "/v1/submissions", {"language": "c", "source": new(SPIN), "tests": [test]}
+            )
+            for _ in range(count)
+        ]
         for each in posted:
-            assert http.send("GET", f"/v1/submissions/{each['id']}?wait=300")["verdict"] == "accepted"
+            assert (
+                http.send("GET", f"/v1/submissions/{each['id']}?wait=300")["verdict"] == "accepted"
+            )
 
     with rig.start(workers=1) as single:
         one = Http(single.url, single.key)
-        figures = alternate(lambda: judge_all(rig.http), lambda: judge_all(one), rounds=min(rig.rounds, 5))
-    yield Row("CPU-bound submissions, two workers", "one worker", *(rates(count, f) for f in figures), least=1.8, unit="/s")
+        figures = alternate(
+            lambda: judge_all(rig.http), lambda: judge_all(one), rounds=min(rig.rounds, 5)
+        )
+    yield Row(
+        "CPU-bound submissions, two workers",
+        "one worker",
+        *(rates(count, f) for f in figures),
+        least=1.8,
+        unit="/s",
+    )
 
 
 def ten_times(rig: Rig) -> Iterator[Row]:
@@ -62,10 +79,22 @@ def ten_times(rig: Rig) -> Iterator[Row]:
         rig.http.judge(language="c", source=new(PRINT), tests=[test])
 
     def batch(scale: int) -> None:
-        _batch(rig.http, [{"language": "python", "source": new(DOUBLE_PY, "#"), "tests": doubling(1)} for _ in range(500 * scale)])
+        _batch(
+            rig.http,
+            [
+                {"language": "python", "source": new(DOUBLE_PY, "#"), "tests": doubling(1)}
+                for _ in range(500 * scale)
+            ],
+        )
 
-    for work, usual, step in (("5,000 tests", "500", tests), ("50 MB of output", "5 MB", output), ("A batch of 5,000", "one of 500", batch)):
-        figures = alternate(lambda step=step: step(10), lambda step=step: step(1), rounds=min(rig.rounds, 3))
+    for work, usual, step in (
+        ("5,000 tests", "500", tests),
+        ("50 MB of output", "5 MB", output),
+        ("A batch of 5,000", "one of 500", batch),
+    ):
+        figures = alternate(
+            lambda step=step: step(10), lambda step=step: step(1), rounds=min(rig.rounds, 3)
+        )
         yield Row(work, usual, *figures, most=11)
 
 
@@ -77,14 +106,26 @@ def reported_time(rig: Rig) -> Iterator[Row]:
         lambda: _spin_seconds(program, int(test["stdin"])),
         rounds=rig.rounds,
     )
-    yield Row("Reported CPU time of a 1 s program", "the same outside the jail", *figures, most=1.03, least=0.97)
+    yield Row(
+        "Reported CPU time of a 1 s program",
+        "the same outside the jail",
+        *figures,
+        most=1.03,
+        least=0.97,
+    )
 
 
 def command_line(rig: Rig) -> Iterator[Row]:
     source, test = rig.write("double.py", DOUBLE_PY), rig.write("1.in", "21\n")
     rig.write("1.ans", "42\n")
     # As after any installation, the modules are compiled already.
-    output_of(sys.executable, "-m", "compileall", "-q", *(Path(__file__).parents[1] / name for name in ("engine", "jails", "languages")))
+    output_of(
+        sys.executable,
+        "-m",
+        "compileall",
+        "-q",
+        *(Path(__file__).parents[1] / name for name in ("engine", "jails", "languages")),
+    )
 
     def run() -> None:
         assert "accepted" in output_of(NSJUDGE, "run", source, test)
@@ -93,4 +134,9 @@ def command_line(rig: Rig) -> Iterator[Row]:
         output_of(sys.executable, "-c", "import flask")
 
     figures = alternate(run, import_flask, rounds=3 * rig.rounds)
-    yield Row("`nsjudge run` on a Python file and one test", '`python -c "import flask"`', *figures, most=1.5)
+    yield Row(
+        "`nsjudge run` on a Python file and one test",
+        '`python -c "import flask"`',
+        *figures,
+        most=1.5,
+    )

@@ -76,7 +76,9 @@ def test_nothing_is_lost_while_processes_are_killed_at_random():
             time.sleep(chance.uniform(0, 0.2))
             # Spread over the run. Some go to a worker only while it runs a program.
             turns = turns or chance.sample(["busy worker", "busy worker", *PARTS], 5)
-            if len(kills) < 1.3 * wanted * done / count and (kill := kill_one(server, turns[-1], chance)):
+            if len(kills) < 1.3 * wanted * done / count and (
+                kill := kill_one(server, turns[-1], chance)
+            ):
                 kills.append(kill)
                 turns.pop()
         results = [each.result() for each in outcomes]

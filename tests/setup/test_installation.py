@@ -10,11 +10,17 @@ from tests.support import ROOT
 from tests.support.server import Server
 
 pytestmark = [pytest.mark.extended, pytest.mark.timeout(1800)]
-ECHO = {"language": "python", "source": "print(input())", "tests": [{"stdin": "a", "expected": "a"}]}
+ECHO = {
+    "language": "python",
+    "source": "print(input())",
+    "tests": [{"stdin": "a", "expected": "a"}],
+}
 
 
 def sh(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, check=False, **options
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -39,7 +45,9 @@ def test_installed_copy_judges_and_serves(clone, tmp_path, origin):
     sh(sys.executable, "-m", "venv", environment)
     package = f"git+{clone.as_uri()}"
     if origin == "wheel":
-        sh(sys.executable, "-m", "build", "--outdir", tmp_path, clone)  # by way of a source distribution
+        sh(
+            sys.executable, "-m", "build", "--outdir", tmp_path, clone
+        )  # by way of a source distribution
         (package,) = tmp_path.glob("*.whl")
     sh(environment / "bin/pip", "install", package, umask=0o077)
     clone.rename(tmp_path / "gone")
@@ -47,11 +55,15 @@ def test_installed_copy_judges_and_serves(clone, tmp_path, origin):
         (tmp_path / "gone" / name).write_text(text)
     nsjudge = environment / "bin/nsjudge"
 
-    assert "accepted" in sh(nsjudge, "run", tmp_path / "gone/echo.py", tmp_path / "gone/1.in", cwd="/")
+    assert "accepted" in sh(
+        nsjudge, "run", tmp_path / "gone/echo.py", tmp_path / "gone/1.in", cwd="/"
+    )
     with Server(program=nsjudge, languages=["python"]) as server:
         assert server.client.judge(ECHO).verdict == "accepted"
     (packages,) = environment.glob("lib/python*/site-packages")
-    assert not {"api", "config", "engine", "jails", "languages", "tests"} & set(os.listdir(packages))
+    assert not {"api", "config", "engine", "jails", "languages", "tests"} & set(
+        os.listdir(packages)
+    )
     assert (packages / "nsjudge/config/defaults.yaml").is_file()
 
 
@@ -61,7 +73,9 @@ def test_setup_says_what_is_needed_where_it_cannot_install(clone, tmp_path):
     for name in ("bash", "dirname", "uname", "id"):
         (tools / name).symlink_to(sh("sh", "-c", f"command -v {name}").strip())
 
-    done = subprocess.run([clone / "scripts/setup"], env={"PATH": tools}, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [clone / "scripts/setup"], env={"PATH": tools}, capture_output=True, text=True, check=False
+    )
 
     assert done.returncode == 2
     assert "apt-get install python3 python3-venv gcc libc6-dev redis-server g++" in done.stderr
