@@ -1,16 +1,23 @@
 """Who may do what: keys, the guard on a server without them, and CORS."""
 
+import functools
 import ipaddress
+import re
 from urllib.parse import urlsplit
 
 from flask import Response, g, request
+from msgspec.structs import replace
 
+from nsjudge.api.adapters.protocol import entrance
 from nsjudge.api.routing import no_content, operation_of, service
-from nsjudge.errors import Forbidden, NsjudgeError, Unauthorized
+from nsjudge.errors import Forbidden, InvalidInput, NsjudgeError, Unauthorized
 from nsjudge.hosting.listening import is_loopback
 from nsjudge.service.caller import KEYLESS_OWNER, Caller
 from nsjudge.store.database import OUTAGE
 
+KEY_START = "nsj_"
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+_FORWARDING = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
 _PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, HEAD, POST, PUT, PATCH, DELETE",
     "Access-Control-Max-Age": "600",
@@ -61,7 +68,46 @@ def admit() -> Response | None:
 
 def _given_key() -> str | None:
     scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-    return key.strip() if scheme.lower() == "bearer" else None
+    given = [key.strip() if scheme.lower() == "bearer" else None]
+    if way_in := entrance():
+        # A client that has just moved here may still send its token for the old server.
+        given = [way_in.path_key, way_in.protocol.own_key(), *given]
+        given = [each for each in given if each and each.startswith(KEY_START)]
+    return next(iter(given), None)
+
+
+@functools.cache
+def networks(entries: tuple[str, ...]) -> list[tuple[Network, str]]:
+    """The setting network_keys as networks and the ids of their keys, the narrowest first."""
+    found = []
+    for number, entry in enumerate(entries, start=1):
+        network, _, key_id = (part.strip() for part in entry.partition("="))
+        try:
+            if not re.fullmatch("[0-9a-f]{12}", key_id):
+                raise ValueError("`nsjudge keys list` shows the ids; the key itself stays secret")
+            found.append((ipaddress.ip_network(network), key_id))
+        except ValueError as error:
+            problem = f"network_keys: entry {number} is not NETWORK=KEY_ID: {error}"
+            raise InvalidInput(problem, "invalid_settings") from None
+    return sorted(found, key=lambda each: -each[0].prefixlen)
+
+
+def _caller_by_network(address: str) -> Caller | None:
+    settings = service().settings
+    # Through a proxy that we have not been told of, everyone would seem to be on its network.
+    if not settings.trusted_proxies and any(name in request.headers for name in _FORWARDING):
+        return None
+    try:
+        source = ipaddress.ip_address(address)
+    except ValueError:
+        return None
+    source = getattr(source, "ipv4_mapped", None) or source
+    ids = (key_id for net, key_id in networks(tuple(settings.network_keys)) if source in net)
+    key = service().store.keys.get(key_id) if (key_id := next(ids, None)) else None
+    if key is None or key.revoked_at:
+        return None
+    _refuse_web_pages()
+    return replace(Caller.of(key, address), is_admin=False)
 
 
 def _caller() -> Caller:
@@ -69,11 +115,14 @@ def _caller() -> Caller:
     address, given = request.remote_addr or "", _given_key()
     if given and (key := keys.verify(given)):
         return Caller.of(key, address)
+    if not given and entrance() and (caller := _caller_by_network(address)):
+        return caller
     # Should Redis ever lose the keys, a server that faces the network stays shut.
     if keys.exist() or not (settings.allow_keyless or is_loopback(settings.host)):
-        raise Unauthorized(
-            "this key is not valid" if given else "send a key: Authorization: Bearer KEY"
-        )
+        how = "Authorization: Bearer KEY"
+        if way_in := entrance():
+            how += f", or the base URL /{way_in.protocol.routes.name}/KEY"
+        raise Unauthorized("this key is not valid" if given else f"send a key: {how}")
     _refuse_web_pages()
     return Caller(
         owner=KEYLESS_OWNER, address=address, is_admin=True, is_local=is_loopback(address)

@@ -7,6 +7,7 @@ from flask import Flask
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from nsjudge.api import access, errors, rate_limits, routes
+from nsjudge.api.adapters import mounting
 from nsjudge.api.routing import SERVICE
 from nsjudge.service.core import Service
 
@@ -17,6 +18,7 @@ def create_app(service: Service) -> Flask:
     app.url_map.merge_slashes = False  # It would answer with a redirect.
     if proxies := service.settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=1)  # type: ignore[method-assign]
+    access.networks(tuple(service.settings.network_keys))  # A bad entry stops the start.
     errors.install(app)
     # In this order, so that a request with a wrong key counts towards its address's rate.
     app.before_request(access.identify)
@@ -25,4 +27,5 @@ def create_app(service: Service) -> Flask:
     app.after_request(access.add_headers)
     for module in pkgutil.iter_modules(routes.__path__):
         app.register_blueprint(importlib.import_module(f"{routes.__name__}.{module.name}").routes)
+    mounting.install(app, service)
     return app

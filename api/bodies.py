@@ -5,7 +5,7 @@ import tempfile
 import threading
 import zlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from flask import request
 from werkzeug.exceptions import ClientDisconnected
@@ -78,15 +78,33 @@ def _unpacked(packed: Iterator[bytes]) -> Iterator[bytes]:
         raise InvalidInput("the body's gzip stream is cut short", "invalid_gzip")
 
 
+class Spool(NamedTuple):
+    """A body that has arrived, on disk if it is large."""
+
+    file: IO[bytes]
+    size_bytes: int
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[bytes]:
+        """Leave the block before waiting for anything."""
+        with _large_turns if self.size_bytes > _SMALL_BYTES else contextlib.nullcontext():
+            self.file.seek(0)
+            yield self.file.read()
+
+
+@contextlib.contextmanager
+def spooled_body() -> Iterator[Spool]:
+    with tempfile.SpooledTemporaryFile(_SMALL_BYTES) as file:
+        for chunk in chunks("max_body_mb"):
+            file.write(chunk)
+        yield Spool(file, file.tell())
+
+
 @contextlib.contextmanager
 def whole_body() -> Iterator[bytes]:
     """Leave the block before waiting for anything."""
-    with tempfile.SpooledTemporaryFile(_SMALL_BYTES) as spool:
-        for chunk in chunks("max_body_mb"):
-            spool.write(chunk)
-        with _large_turns if spool.tell() > _SMALL_BYTES else contextlib.nullcontext():
-            spool.seek(0)
-            yield spool.read()
+    with spooled_body() as spool, spool.reading() as text:
+        yield text
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Every failure as the same JSON error, with the status that fits it."""
+"""Every failure as the same JSON error, or in the form of the protocol that was spoken."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from msgspec import Struct
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from nsjudge import errors
+from nsjudge.api.adapters.protocol import entrance
 from nsjudge.api.routing import reply
 from nsjudge.logs import log
 from nsjudge.store.blobs import BlobLost
@@ -18,6 +19,7 @@ _STATUSES: dict[type[errors.NsjudgeError], int] = {
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.Gone: 410,
     BlobLost: 410,
     errors.TooLarge: 413,
     errors.InvalidInput: 400,
@@ -71,8 +73,12 @@ def describe(failure: Exception) -> tuple[errors.NsjudgeError, int, dict[str, st
 def _respond(failure: Any) -> Response:
     error, status, headers = describe(failure)
     # A message may quote a name that was not valid text.
-    message = error.message.encode(errors="replace").decode()
-    return reply(ErrorReply(Error(error.code, message, error.fields)), status, headers)
+    error.message = error.message.encode(errors="replace").decode()
+    if way_in := entrance():
+        response = way_in.protocol.refuse(error, status)
+        response.headers.update(headers)
+        return response
+    return reply(ErrorReply(Error(error.code, error.message, error.fields)), status, headers)
 
 
 def install(app: Flask) -> None:

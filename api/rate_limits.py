@@ -3,8 +3,10 @@
 import ipaddress
 import math
 import time
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from flask import Flask, g, request
+from flask import Flask, current_app, g, request
 from flask_limiter import ApplicationLimit, Limiter, RequestLimit
 
 from nsjudge.api import access
@@ -12,6 +14,32 @@ from nsjudge.errors import Overloaded
 from nsjudge.service.core import Service
 from nsjudge.service.rates import check_rate
 from nsjudge.store.database import PREFIX
+
+F = TypeVar("F", bound=Callable[..., Any])
+_COUNT = "nsjudge.count_request"
+
+
+def waits_for_its_turn(view: F) -> F:
+    """Over its rate, a request with a valid key still reaches this view, which must `require_turn`."""
+    view.waits_for_its_turn = True  # type: ignore[attr-defined]
+    return view
+
+
+def require_turn() -> None:
+    """Raises for as long as the request is over a rate."""
+    if g.is_over_rate:
+        current_app.extensions[_COUNT]()
+        g.is_over_rate = False
+
+
+def _count_first() -> None:
+    g.is_over_rate = True
+    try:
+        require_turn()
+    except Overloaded:
+        view = current_app.view_functions.get(request.endpoint or "")
+        if not (g.caller and hasattr(view, "waits_for_its_turn")):
+            raise
 
 
 def _network() -> str:
@@ -57,4 +85,11 @@ def install(app: Flask, service: Service) -> None:
     # Health must answer while Redis is down.
     limiter.request_filter(lambda: access.is_public() or bool(g.caller and g.caller.is_local))
     limiter.init_app(app)
-    app.extensions["nsjudge.limiter"] = limiter  # It is held only weakly otherwise.
+    check = app.before_request_funcs[None].pop()  # the limiter's, which we may need to repeat
+
+    def count() -> None:
+        limiter.context.seen_limits.clear()
+        check()
+
+    app.extensions[_COUNT] = count
+    app.before_request(_count_first)

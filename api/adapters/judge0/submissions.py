@@ -1,0 +1,165 @@
+"""Judge0's /submissions."""
+
+import contextlib
+import math
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from flask import Blueprint, Response, request
+from werkzeug.wsgi import FileWrapper
+
+from nsjudge.api.adapters.judge0 import parameters, reading
+from nsjudge.api.adapters.judge0.archive import Unpacker
+from nsjudge.api.adapters.judge0.rendering import STATUSES, NotText, View
+from nsjudge.api.queries import MAX_PAGE
+from nsjudge.api.routing import JSON, caller, reply, service
+from nsjudge.errors import InvalidInput
+from nsjudge.service.caller import Caller
+from nsjudge.store.database import OUTAGE
+from nsjudge.store.stored import Stored
+
+routes = Blueprint("submissions", __name__, url_prefix="/submissions")
+# Their tokens must fit in the URL that asks for them.
+_MOST_IN_A_BATCH = 100
+_IN_MEMORY_BYTES = 1 << 20
+
+
+def most_in_a_batch() -> int:
+    return min(_MOST_IN_A_BATCH, service().settings.max_batch_size)
+
+
+def _check_batch(items: Any) -> None:
+    if not (items and isinstance(items, list)):
+        raise InvalidInput("there should be at least one submission in a batch")
+    if len(items) > (most := most_in_a_batch()):
+        raise InvalidInput(
+            f"number of submissions in a batch should be less than or equal to {most}"
+        )
+
+
+def _submit(given: Any, is_base64: bool, unpacker: Unpacker) -> Stored:
+    submission, echo = reading.translate(given, is_base64, unpacker)
+    record = service().intake.submit(
+        caller(), submission, adapter=parameters.NAME, adapter_data=echo
+    )
+    record.request = record.audit = None  # A waiter should hold little.
+    return record
+
+
+def _admit(seats: contextlib.ExitStack) -> tuple[Stored, View | None]:
+    """With the view that a caller who waits has asked for."""
+    with parameters.posted() as given:
+        view = View.of(given) if given.get("wait") == "true" else None
+        if view:
+            seats.enter_context(service().watching.seat())
+        is_base64 = given.get("base64_encoded") == "true"
+        return _submit(given, is_base64, Unpacker(service().settings.max_body_mb)), view
+
+
+@routes.post("")
+def create() -> Response:
+    with contextlib.ExitStack() as seats:
+        record, view = _admit(seats)
+        if view is None:
+            return reply({"token": record.id}, 201)
+        record = service().watching.wait(record, service().settings.max_hold_seconds)
+    try:
+        shown = view.of_record(service().store, record)
+    except NotText as error:
+        return reply({"token": record.id, "error": error.message}, 201)
+    return reply(shown if record.is_final else shown | {"token": record.id}, 201)
+
+
+@routes.post("/batch")
+def create_batch() -> Response:
+    admitted: list[Stored] = []
+    rows: list[dict[str, Any]] = []
+    unpacker = Unpacker(service().settings.max_body_mb)
+    with parameters.posted() as given:
+        _check_batch(given.get("submissions"))
+        for item in given["submissions"]:
+            try:
+                admitted.append(_submit(item, given.get("base64_encoded") == "true", unpacker))
+                rows.append({"token": admitted[-1].id})
+            except InvalidInput as error:
+                rows.append(reading.problems(error) or {"error": [error.message]})
+            except Exception:
+                # The caller gets no tokens, and will send them all again.
+                with contextlib.suppress(*OUTAGE):
+                    for record in admitted:
+                        service().store.submissions.delete(record)
+                raise
+    return reply(rows, 201 if admitted else 422)
+
+
+def _list(tokens: Sequence[str], view: View, who: Caller, meta: Any = None) -> Response:
+    """Made on disk, one at a time, since each may hold megabytes and the last may not be text."""
+    store = service().store
+    with contextlib.ExitStack() as on_failure:
+        body = on_failure.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
+        body.write(b'{"submissions":[')
+        records = store.submissions.get_many(tokens, "tests", "adapter_data")
+        for number, record in enumerate(filter(None, records) if meta else records):
+            try:
+                shown = view.of_record(store, record) if record and who.sees(record.owner) else None
+            except NotText:
+                raise NotText("one or more submissions") from None
+            body.write(b"," * bool(number) + msgspec.json.encode(shown))
+        body.write(b'],"meta":%b}\n' % msgspec.json.encode(meta) if meta else b"]}\n")
+        headers = {"Content-Length": str(body.tell())}
+        body.seek(0)
+        on_failure.pop_all()
+    return Response(FileWrapper(body, _IN_MEMORY_BYTES), headers=headers, content_type=JSON)
+
+
+@routes.get("/batch")
+def read_batch() -> Response:
+    text = request.headers.get("tokens") or request.args.get("tokens", "")
+    tokens = [token.strip() for token in text.split(",") if token.strip()]
+    _check_batch(tokens)
+    return _list(tokens, View.of(request.args), caller())
+
+
+def _count(name: str, usual: int, most: int) -> int:
+    text = request.args.get(name) or str(usual)
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and 0 < int(text) <= most):
+        raise InvalidInput(f"invalid {name}: {text[:100]}")
+    return int(text)
+
+
+@routes.get("")
+def list_all() -> Response:
+    parameters.require_admin()
+    page, per_page = _count("page", 1, 10**9), _count("per_page", 20, MAX_PAGE)
+    tokens, total = service().store.submissions.newest((page - 1) * per_page, per_page)
+    pages = math.ceil(total / per_page)
+    meta = {
+        "current_page": page,
+        "next_page": page + 1 if page < pages else None,
+        "prev_page": page - 1 if page > 1 else None,
+        "total_pages": pages,
+        "total_count": total,
+    }
+    return _list(tokens, View.of(request.args), parameters.authorized(), meta)
+
+
+@routes.get("/<token>")
+def read(token: str) -> Response:
+    record = service().find(caller(), token, "tests", "adapter_data")
+    return reply(View.of(request.args).of_record(service().store, record))
+
+
+@routes.delete("/<token>")
+def delete(token: str) -> Response:
+    record = service().find(parameters.authorized(), token, "tests", "adapter_data")
+    parameters.require_admin()
+    if not record.is_final:
+        number = 1 if record.status == "queued" else 2
+        raise InvalidInput(
+            f"submission cannot be deleted because its status is {number} ({STATUSES[number]})"
+        )
+    shown = View.of(request.args)._replace(is_base64=True).of_record(service().store, record)
+    service().store.submissions.delete(record)
+    return reply(shown)

@@ -1,0 +1,30 @@
+"""What the rest of the API needs to know of another system's protocol."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from flask import Blueprint, Response, request
+
+from nsjudge.errors import NsjudgeError
+
+ENTRANCE = "nsjudge.entrance"
+
+
+class Protocol(NamedTuple):
+    # Named after the protocol, which is also its prefix.
+    routes: Blueprint
+    # An error, given with the status that /v1 would use, in the protocol's own form.
+    refuse: Callable[[NsjudgeError, int], Response]
+    # The key in the protocol's own place for one.
+    own_key: Callable[[], str | None] = lambda: None
+
+
+class Entrance(NamedTuple):
+    protocol: Protocol
+    path_key: str | None
+
+
+def entrance() -> Entrance | None:
+    """How this request came in; None for our own API."""
+    found: Entrance | None = request.environ.get(ENTRANCE)
+    return found
