@@ -55,7 +55,7 @@ def read_problem(query: dict[str, Any], name: str) -> Response:
 
 
 def _public(problem: Problem) -> Problem:
-    """Without hidden tests' data, and without the problem's own programs, which may hold answers."""
+    """Without hidden tests' data, an interactor's input, or the problem's own programs."""
 
     def unseen(record: Any) -> Any:
         if record is None:
@@ -65,8 +65,8 @@ def _public(problem: Problem) -> Problem:
         return replace(record, source=None, files={}, args=[])
 
     tests = [
-        Test(name=test.name, points=test.points, groups=test.groups, hidden=True)
-        if test.hidden
+        Test(name=test.name, points=test.points, groups=test.groups, hidden=test.hidden)
+        if test.hidden or problem.interactor
         else test
         for test in problem.tests
     ]

@@ -22,6 +22,9 @@ _OPTIONS = {
     "appendonly": "yes",
     "appendfsync": "always",
     "save": "",
+    # A back-up then streams to its client at once, and leaves no dump.rdb here.
+    "repl-diskless-sync": "yes",
+    "repl-diskless-sync-delay": "0",
     "maxmemory-policy": "noeviction",
     "loglevel": "warning",
     "logfile": "redis.log",
@@ -78,12 +81,23 @@ class PrivateRedis:
             from nsjudge.sandbox.folders import OwnedFolder
 
             OwnedFolder(self._settings.work_path).remove()  # makes and checks the work folder
+        self._adopt_back_up()
         options = _OPTIONS | {"dir": str(self._folder), "unixsocket": str(self.socket_path)}
         command = [
             program,
             *(word for name, value in options.items() for word in (f"--{name}", value)),
         ]
         return Child("Redis", command, stage=2, stop_seconds=60, fds=[lock_fd])
+
+    def _adopt_back_up(self) -> None:
+        """Redis ignores dump.rdb when it keeps an append-only file, but reads one as that file."""
+        back_up = self._folder / "dump.rdb"
+        if back_up.exists():
+            if any(self._folder.glob("appendonly*")):
+                raise InvalidInput(
+                    f"{back_up}: restore a back-up into a new data folder", "invalid_settings"
+                )
+            back_up.rename(self._folder / "appendonly.aof")
 
     def ask(self, command: bytes) -> bytes:
         """Enough of a client to spare the supervisor the import of a real one."""

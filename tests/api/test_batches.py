@@ -130,6 +130,12 @@ def test_stored_problem_judges_by_version_and_hides_its_secrets(server, name):
     assert client.put_problem(name, DOUBLE).version == 3
 
 
+def test_what_an_interactor_knows_is_not_shown_even_for_a_sample(server, name):
+    interactor = {"language": "python", "source": "secret = 70707"}
+    server.client.put_problem(name, {"tests": [{"stdin": "70707"}], "interactor": interactor})
+    assert "70707" not in str(server.client.problem(name))
+
+
 def test_samples_and_custom_input(server, name):
     server.client.put_problem(name, DOUBLE)
 

@@ -12,6 +12,7 @@ import pytest
 
 import nsjudge
 from nsjudge.store.database import FORMAT
+from tests.support import holds
 from tests.support.server import Server
 
 SAMPLES = sorted(Path(__file__).parent.glob("format-*.json"))
@@ -91,15 +92,6 @@ def write_sample():
         }
     with Path(__file__).with_name(f"format-{FORMAT}.json").open("x") as file:
         json.dump(sample, file, indent=1)
-
-
-def holds(whole, part):
-    """Later versions may add fields, but keep every one that was there."""
-    if isinstance(part, dict):
-        return all(name in whole and holds(whole[name], value) for name, value in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
 
 
 def test_there_is_a_sample_of_the_current_format():

@@ -3,7 +3,9 @@
 import concurrent.futures
 import json
 import os
+import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -155,6 +157,23 @@ def test_serve_starts_on_what_kill_9_left_and_one_signal_stops_it_all():
         assert server.process.wait(120) == 0
         assert all(map(is_gone, family))
         assert not leftovers(worker.pid)
+
+
+def test_back_up_of_a_running_server_is_restored(one, tmp_path):
+    result = one.client.judge(
+        language="bash", source="cat", tests=[{"stdin": "x" * 400_000}], keep_output_kb=500
+    )
+    (tmp_path / "redis").mkdir()
+    client = shutil.which("redis-cli") or "valkey-cli"
+    subprocess.run(
+        [client, "-s", one.data_dir / "redis.sock", "--rdb", tmp_path / "redis/dump.rdb"],
+        check=True,
+    )
+    shutil.copytree(one.data_dir / "blobs", tmp_path / "blobs")
+
+    for _ in range(2):
+        with Server(workers=0, data_dir=tmp_path) as restored:
+            assert restored.client.get(result) == result
 
 
 @pytest.fixture(scope="module")

@@ -69,6 +69,15 @@ def install(name):
     shared_judge().toolbox.get(Choice.parse(name), retest=True)
 
 
+def holds(whole, part):
+    """Whether `whole` is `part`, but for further fields."""
+    if isinstance(part, dict):
+        return all(name in whole and holds(whole[name], value) for name, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
 def wait_until(condition, seconds=30, what="the condition"):
     deadline = time.monotonic() + seconds * SLOWNESS
     while not (value := condition()):
