@@ -1,5 +1,6 @@
 """The routes of the HTTP API, as methods."""
 
+import contextlib
 import os
 import time
 import uuid
@@ -184,15 +185,20 @@ class Client:
     ) -> Batch:
         """A record is checked here; for an invalid item in JSON form, its row is an error."""
         uploaded: dict[Data, Blob] = {}
-        items = [
-            msgspec.json.encode(item)
-            if isinstance(item, dict)
-            else self._encode(schemas.load(Submission, item), uploaded)
-            for item in submissions
-        ]
+        items = [self._encode_item(item, uploaded) for item in submissions]
         return self._create(
             Batch, "batches", b'{"submissions":[%b]}' % b",".join(items), idempotency_key
         )
+
+    def _encode_item(self, item: Submission | dict[str, Any], uploaded: dict[Data, Blob]) -> bytes:
+        try:
+            submission = schemas.load(Submission, item)
+        except errors.InvalidInput:
+            if isinstance(item, dict):
+                with contextlib.suppress(TypeError, ValueError, RecursionError):
+                    return msgspec.json.encode(item)
+            raise
+        return self._encode(submission, uploaded)
 
     def batch(self, batch: str | Batch, *, wait_seconds: float | None = None) -> Batch:
         return self._ask(Batch, "GET", f"batches/{_id(batch)}", query={"wait": wait_seconds})
