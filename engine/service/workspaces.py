@@ -26,7 +26,6 @@ from nsjudge.store.workspaces import (
     Claim,
     HostState,
     StoredWorkspace,
-    Workspaces,
     lost_workspace,
     no_workspace,
 )
@@ -47,7 +46,9 @@ _OF_A_PROGRAM = ("source", "environment", "flags", "include", "entry", "argv")
 
 def _within(field: str, value: float, most: float, setting: str) -> float:
     if value > most:
-        problem = f"{value:g} is over the limit of {most:g}" + f" ({setting})" * bool(setting)
+        problem = f"{value!s:.30} is over the limit of {most:.12g}" + f" ({setting})" * bool(
+            setting
+        )
         raise InvalidInput.at(field, problem, "limit_too_large")
     return value
 
@@ -55,7 +56,7 @@ def _within(field: str, value: float, most: float, setting: str) -> float:
 class Desk:
     def __init__(self, store: Store) -> None:
         self._store, self._settings = store, store.settings
-        self._records = Workspaces(store.database)
+        self._records = store.workspaces
         self._board = Switchboard(store.database)
         self._hosts: tuple[list[HostState], float] = [], 0
 
@@ -183,10 +184,10 @@ class Desk:
 
     def destroy(self, record: StoredWorkspace) -> None:
         """A host that does not hear of it now will find the record gone."""
-        self._records.delete(record.info.id)
         if record.info.status != "lost":
             with contextlib.suppress(NsjudgeError):
                 self._tell(record, messages.Destroy(record.info.id))
+        self._records.delete(record.info.id)
 
     # Calls
 

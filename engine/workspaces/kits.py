@@ -1,5 +1,6 @@
 """What a workspace's jail is built from: a Python toolchain, and a few things of its own."""
 
+import contextlib
 import os
 import shlex
 from collections.abc import Mapping
@@ -63,12 +64,18 @@ def plain_profile(toolchain: Toolchain, settings: Settings) -> Profile:
     )
 
 
+def refresh(toolbox: Toolbox) -> None:
+    """After a mistake in a language file the old ones stay in use, and the workers report it."""
+    with contextlib.suppress(InvalidInput):
+        toolbox.refresh()
+
+
 def find(toolbox: Toolbox, language: str, environment: str | None) -> tuple[Choice, Toolchain]:
     try:
         choice = toolbox.catalog.find(language, environment)
         return choice, toolbox.get(choice)
     except InvalidInput:  # The operator may just have added it.
-        toolbox.refresh()
+        refresh(toolbox)
     choice = toolbox.catalog.find(language, environment)
     return choice, toolbox.get(choice)
 

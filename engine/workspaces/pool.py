@@ -71,7 +71,7 @@ class Pool:
         if self._wanted.wait(_REFRESH_SECONDS):
             time.sleep(_RESTOCK_PAUSE_SECONDS)
         elif self._shelves:
-            self._judge.refresh()
+            kits.refresh(self._judge.toolbox)
         self._wanted.clear()
         for choice, shelf in list(self._shelves.items()):
             with self._lock:

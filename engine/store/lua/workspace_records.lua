@@ -12,6 +12,14 @@ local function living(list)
   return list
 end
 
+-- Also without any whose record someone has deleted by hand.
+local function recorded(list)
+  for _, id in ipairs(redis.call('ZRANGE', living(list), 0, -1)) do
+    if redis.call('EXISTS', key_of(id)) == 0 then redis.call('ZREM', list, id) end
+  end
+  return redis.call('ZRANGE', list, 0, -1)
+end
+
 -- Those that count towards the caps, and then those that also list what is lost.
 local function indexes(id)
   local record = read(key_of(id), 'account', 'host', 'owner')
@@ -48,7 +56,8 @@ end
 function actions.create()
   local key = key_of(options.id)
   if redis.call('EXISTS', key) == 1 then return 'exists' end
-  if redis.call('ZCARD', living(index('account', options.account))) >= options.cap then
+  local theirs = living(index('account', options.account))
+  if redis.call('ZCARD', theirs) >= options.cap and #recorded(theirs) >= options.cap then
     return 'over_cap'
   end
   redis.call('HSET', key, 'created_ms', now, unpack(next_hash()))
@@ -79,7 +88,7 @@ function actions.announce()
   redis.call('ZREM', LEASES, options.host)  -- A script that starts by freeing may run in a full Redis.
   redis.call('ZADD', LEASES, now + options.lease_ms, options.host)
   redis.call('HSET', HOSTS, options.host, next_argument())
-  return redis.call('ZRANGE', living(index('host', options.host)), 0, -1)
+  return recorded(index('host', options.host))
 end
 
 function actions.retire() retire(options.host, options.cause) end

@@ -135,8 +135,8 @@ class Interpreter:
 
 def take_streams(fds):
     """An earlier call may have closed any of the three, so a new one may sit in another's place."""
-    fds = list(fds)
-    for index in range(3):
+    fds = list(fds)  # Fewer arrive if the code has used up its descriptors.
+    for index in range(len(fds)):
         while fds[index] < 3:
             fds[index] = os.dup(fds[index])
     for number, fd in enumerate(fds):

@@ -1,0 +1,74 @@
+"""Ways to see from outside what a server's workspaces hold on the machine."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import psutil
+
+from nsjudge.records.workspaces import Output
+from nsjudge.sandbox.kernel import mount_table
+
+MEMORY_MB, DISK_MB = 96, 8
+
+
+def host_process(server):
+    (found,) = server.processes("--workspace-host")
+    return found
+
+
+def marked(name):
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.name() == name and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+class Traces:
+    """The processes, cgroups, folder and mounts of one workspace."""
+
+    def __init__(self, workspace):
+        self.name = f"ws{os.urandom(5).hex()}"
+        done = workspace.run(f"import ctypes; ctypes.CDLL(None).prctl(15, b'{self.name}')")
+        assert done.verdict == "completed", done
+        (self.interpreter,) = marked(self.name)
+        runner = self.interpreter.parent()
+        self.processes = [self.interpreter, runner, runner.parent()]
+        self.cgroups = _own_cgroups(self.interpreter.pid)
+        mounts = Path(f"/proc/{self.interpreter.pid}/mountinfo").read_text().splitlines()
+        (root,) = (line.split()[3] for line in mounts if line.split()[4] == "/program")
+        self.folder_name = root.split("/")[-2:]
+
+    def left(self, work_path):
+        alive = [p for p in self.processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+        paths = [*self.cgroups, work_path.joinpath(*self.folder_name)]
+        mounts = [entry.point for entry in mount_table() if self.folder_name[0] in entry.root]
+        return [*alive, *marked(self.name), *filter(Path.exists, paths), *mounts]
+
+
+def _own_cgroups(pid):
+    """On v1 only the memory cgroup: the other two are emptied and used again."""
+    found = []
+    for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers in ("", "memory") and Path(path).parent.name.startswith("nsjudge-"):
+            for mount in mount_table():
+                if "memory" in mount.options if controllers else mount.filesystem == "cgroup2":
+                    found.append(Path(mount.point, os.path.relpath(path, mount.root)))
+    return [path for path in found if path.exists()]
+
+
+def read_until(events, wanted):
+    """Reads a stream until its text since the last reading ends with this."""
+    text = ""
+    while not text.endswith(wanted):
+        event = next(events)
+        assert isinstance(event, Output), (text, event)
+        text += event.text
+    return text
+
+
+def result_of(events):
+    return list(events)[-1]

@@ -1,0 +1,82 @@
+"""Lines between two switchboards, over a real Redis."""
+
+import os
+import queue
+import threading
+
+import pytest
+
+from nsjudge.errors import NotFound
+from nsjudge.store.database import Database
+from nsjudge.workspaces.messages import Chunk, Done, Failed
+from nsjudge.workspaces.switchboard import LineBroken, NobodyThere, Switchboard
+from tests.support import wait_until
+
+
+@pytest.fixture(scope="module")
+def boards(host):
+    calls = queue.Queue()
+    ours, theirs = (
+        Switchboard(Database(host.redis_url)),
+        Switchboard(Database(host.redis_url), calls.put),
+    )
+    theirs.start()
+    return ours, theirs, calls
+
+
+@pytest.fixture
+def ends(boards):
+    ours, theirs, calls = boards
+    with ours.dial(theirs.name, Done()) as near, calls.get(timeout=30) as far:
+        far.expect(Done)
+        yield near, far
+
+
+def test_a_sender_waits_for_its_reader(ends):
+    near, far = ends
+    content = os.urandom(5 << 20)
+    sender = threading.Thread(target=far.send, args=[Chunk(content)])
+
+    sender.start()
+    wait_until(lambda: not far.has_room())
+    sender.join(0.1)
+
+    assert sender.is_alive()
+    assert near.expect(Chunk).content == content
+
+
+def test_a_dropped_frame_breaks_the_line_rather_than_leave_a_gap(ends, boards, monkeypatch):
+    near, far = ends
+    far.send(Chunk(b"first"))
+    with monkeypatch.context() as patched:
+        patched.setattr(boards[1], "publish", lambda peer, frame: 1)
+        far.send(Chunk(b"dropped"))
+    far.send(Chunk(b"third"))
+
+    assert near.expect(Chunk).content == b"first"
+    with pytest.raises(LineBroken, match="dropped a message"):
+        near.receive()
+
+
+def test_what_redis_did_not_take_is_sent_later(ends, boards, monkeypatch):
+    near, far = ends
+    with monkeypatch.context() as patched:
+        patched.setattr(boards[1], "publish", lambda peer, frame: None)
+        far.send(Chunk(b"first"))
+    far.send(Chunk(b"second"))
+
+    assert [near.expect(Chunk).content for _ in "12"] == [b"first", b"second"]
+
+
+def test_a_sender_hears_why_its_reader_has_left(ends):
+    near, far = ends
+    with far:
+        far.send(Failed.of(NotFound("it is not here", "file_not_found")))
+
+    with pytest.raises(NotFound, match="it is not here"):
+        near.send(Chunk(bytes(5 << 20)))
+
+
+def test_nobody_answers_to_an_unknown_name(boards):
+    with pytest.raises(NobodyThere):
+        boards[0].dial("nobody", Done())
