@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import re
 import stat
 import uuid
@@ -226,6 +227,14 @@ def test_bytes_that_are_not_text_need_base64(server):
 def test_the_body_may_be_a_form(server, more):
     form = GOOD | {"stdin": "a&é", "cpu_time_limit": "", "wait": "true", "enable_network": "false"}
     assert server.http.post("/judge0/submissions", data=form, **more).json()["stdout"] == "a&é"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_json_that_calls_itself_a_form_is_json(server, encoding):
+    body = f"\r\n{json.dumps(GOOD | {'stdin': 'a=1&b'})}".encode(encoding)
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    reply = server.http.post("/judge0/submissions?wait=true", content=body, headers=headers)
+    assert reply.json()["stdout"] == "a=1&b"
 
 
 def test_additional_files_are_there_but_do_not_replace_the_source(server):

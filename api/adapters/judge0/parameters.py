@@ -18,6 +18,7 @@ NAME = "judge0"
 NOT_ADMIN = "not_admin"
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 _MOST_FORM_FIELDS = 1000
+_BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"
 
 
 def credential(name: str) -> str | None:
@@ -54,8 +55,10 @@ def _form(text: bytes) -> dict[str, Any]:
 def posted() -> Iterator[dict[str, Any]]:
     """The body's, with the query's over them. Leave the block before waiting for anything."""
     with bodies.whole_body() as text:
-        # curl calls whatever it sends a form.
-        is_form = request.mimetype in _FORMS and not text[:100].lstrip().startswith(b"{")
+        # curl calls whatever it sends a form. JSON may start with a byte-order mark.
+        is_form = request.mimetype in _FORMS and not text[:100].lstrip(_BEFORE_JSON).startswith(
+            b"{"
+        )
         values = _form(text) if is_form else wire.parse(text) if text else {}
         if not isinstance(values, dict):
             raise InvalidInput("the body must be a JSON object")
