@@ -5,6 +5,7 @@ import re
 import resource
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ from nsjudge.toolchains import Catalog, Choice, Toolchain, Unusable
 from nsjudge.toolchains.toolchain import NOT_INSTALLED
 
 _OLDEST_KERNEL = (5, 15)
+_MOST_AT_ONCE = 4
 
 
 def examine_host(settings: Settings, config_file: Path | None) -> Iterator[Section]:
@@ -131,22 +133,42 @@ def _check_languages(
     judge: Judge, offered: list[str], toolchains: dict[str, Toolchain]
 ) -> Iterator[Check]:
     """Fills `toolchains` with those that work."""
-    absent = []
-    for language in offered:
-        for environment in (None, *judge.toolbox.catalog.environments(language)):
-            choice = Choice(language, environment)
-            try:
-                toolchain = toolchains[str(choice)] = judge.toolbox.get(choice, retest=True)
-            except Unusable as error:
-                if error.code != NOT_INSTALLED:
-                    cure = f"Mend its toolchain, or leave {language} out of the setting languages."
-                    yield Check(str(choice), "failed", error.fields["language"][0], cure)
-                elif environment is None:
-                    absent.append(language)
-                if environment is None:
-                    break
-            else:
-                yield Check(str(choice), "ok", toolchain.version)
+    absent, unused = [], []
+    # Variants come last, since whether one waits depends on its parent.
+    variants = [name for name in offered if judge.toolbox.catalog.variant_of(name) in offered]
+    pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_AT_ONCE))
+    try:
+        for names in ([name for name in offered if name not in variants], variants):
+            waiting = [
+                n for n in names if n in variants and judge.toolbox.waits_for_first_use(Choice(n))
+            ]
+            unused += waiting
+            names = [name for name in names if name not in waiting]
+            tested = pool.map(lambda name: list(_check_language(judge, name, toolchains)), names)
+            for name, checks in zip(names, tested, strict=True):
+                absent += [name] * (not checks)
+                yield from checks
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if unused:
+        cure = "Each has the tools of a language above; `nsjudge languages test NAME` tests it now."
+        yield Check("not used yet", "note", ", ".join(unused), cure)
     if absent:
         cure = "`nsjudge languages` says what each one needs."
         yield Check("not installed", "note" if toolchains else "failed", ", ".join(absent), cure)
+
+
+def _check_language(judge: Judge, name: str, toolchains: dict[str, Toolchain]) -> Iterator[Check]:
+    """The language and its installed environments. Nothing if it is not installed."""
+    for environment in (None, *judge.toolbox.catalog.environments(name)):
+        choice = Choice(name, environment)
+        try:
+            toolchain = toolchains[str(choice)] = judge.toolbox.get(choice, retest=True)
+        except Unusable as error:
+            if error.code != NOT_INSTALLED:
+                cure = f"Mend its toolchain, or leave {name} out of the setting languages."
+                yield Check(str(choice), "failed", error.fields["language"][0], cure)
+            if environment is None:
+                return
+        else:
+            yield Check(str(choice), "ok", toolchain.version)
