@@ -178,7 +178,9 @@ class _Json:
                     # A line that is cut short is found out only on the next one.
                     is_one_line = self._text[self._at + 1 : self._at + 2] == '"'
                     at = self._at + (0 if is_one_line else offset)
-                    raise self._bad(at, f"is not valid JSON: {problem}") from None
+                    found = self._text[self._at + offset :][:20].partition("\n")[0]
+                    where = f", at {found!r}" if found else ""
+                    raise self._bad(at, f"is not valid JSON: {problem}{where}") from None
             except ValueError as error:
                 raise self._bad(self._at, str(error)) from None
         source = self._text[self._at : end]

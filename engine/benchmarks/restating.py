@@ -4,7 +4,7 @@ import re
 import textwrap
 
 _COMMENT = re.compile(r"\s*(#|//|/?\*|--|;|>>>)")
-_KEYWORDS = r"def|defn|fn|fun|func|function|sub|const|let|var|rec"
+_KEYWORDS = r"def|defp|defn|fn|fun|func|function|sub|const|let|var|rec"
 _NAME = re.compile(
     rf"\b(?:{_KEYWORDS})\s+(?!rec\b)([\w$]+)|\(define \(([^\s)]+)|([\w$]+)\s*(?:\(|<-)"
 )
@@ -21,6 +21,9 @@ _IN_A_CLASS = ("java", "csharp", "scala")
 
 def function_name(prompt: str) -> str | None:
     """Of the function that the prompt leaves open."""
+    # Clojure's documentation follows the name, and Haskell's header has no keyword.
+    if names := re.findall(r"(?m)^\(defn (\S+)|^(\w+) :: ", prompt):
+        return "".join(names[-1])
     lines = [line for line in prompt.splitlines() if line.strip() and not _COMMENT.match(line)]
     for line in reversed(lines[-4:]):
         for match in _NAME.finditer(line):
@@ -34,7 +37,7 @@ def header_at(code: str, name: str) -> int | None:
     name = re.escape(name)
     header = (
         rf"(?m)^[ \t]*(?:(?:\(?\w+ +){{0,3}}\(?(?:{_KEYWORDS}) +{name}(?![\w$])|\(define \({name}[\s)]"
-        rf"|{name} *(?:<- *function|\(\) *\{{)"
+        rf"|{name} *(?::: |<- *function|\(\) *\{{)"
         rf"|{_NOT_A_TYPE}\w[\w:<>,\[\]()&*?. ]{{0,200}}[ &*>]{name} *\((?:[^;\n]*\) *\{{|[^;\n]*$(?<![:;])))"
     )
     return max((match.start() for match in re.finditer(header, code)), default=None)
@@ -58,6 +61,18 @@ def joined(prompt: str, code: str, language: str, function: str | None) -> str:
     if language in _IN_A_CLASS:
         head = "".join(_IMPORT.findall(code)) + head
         return head + _members(_IMPORT.sub("", code), function)
+    if language == "julia":  # The prompt's docstring may stand only before a function.
+        return code
+    if language == "elixir":
+        return code if "defmodule " in code else f"{head}{code}end\n"
+    if language == "ada":
+        # The tests go on from the function's last statement.
+        return (
+            head
+            + re.split(
+                rf"(?i)\bend {re.escape(function)}\s*;", code[header_at(code, function) or 0 :]
+            )[0]
+        )
     if language == "go":
         return _go(head, code)
     code = code.lstrip().removeprefix("<?php").rstrip().removesuffix("?>") + "\n"

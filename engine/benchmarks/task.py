@@ -19,7 +19,8 @@ Steps = Generator[Submission, Result, T]
 
 MAX_PROGRAM_KB = 1024
 _TELLING = re.compile(r"(?i)error|exception|assert|panic|fail|what\(\)")
-_STACK_FRAME = re.compile(r"\s+(at |File |from |\^)|note: |\s+\w+: |\w+: +\S+ \d+: ")
+_STACK_FRAME = re.compile(r"\s+(at |File |from |\^|@ )|\(Use `node|note: |\s+\w+: |\w+: +\S+ \d+: ")
+_PARSER_ERROR = re.compile(r"(?m)^(Syntax|Indentation|Tab)Error: .*")
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{8,}")
 
 
@@ -149,7 +150,10 @@ def oversized(base: Submission) -> Outcome | None:
 def outcome_of(result: Result) -> Outcome:
     """For a submission with one test."""
     if not result.tests:
-        return failure(result.verdict or Verdict.JUDGE_ERROR, result.message or "")
+        # Python quotes the line at fault first, which in a model's prose often says "error" too.
+        named = _PARSER_ERROR.search(result.compile.output if result.compile else "")
+        message = f"did not compile: {named[0]}" if named else result.message
+        return failure(result.verdict or Verdict.JUDGE_ERROR, message or "")
     test = result.tests[0]
     return PASSED if test.verdict.is_pass else failure(test.verdict, explanation(test))
 

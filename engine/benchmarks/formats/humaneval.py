@@ -8,7 +8,7 @@ from nsjudge.benchmarks.task import Sample, Task, fields, identifier
 
 
 class _Problem(Struct):
-    task_id: str | int
+    task_id: str | int | float
     prompt: str
     test: str
     entry_point: str

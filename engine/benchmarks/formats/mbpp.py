@@ -10,7 +10,7 @@ from nsjudge.benchmarks.task import NoTests, Sample, Task, fields, identifier
 
 
 class _Problem(Struct):
-    task_id: str | int
+    task_id: str | int | float
     test_list: list[str]
     code: str | None = None
     test_imports: list[str] | None = None

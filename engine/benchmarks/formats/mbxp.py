@@ -20,7 +20,7 @@ _WRONG_ANSWER = re.compile(
 
 
 class _Problem(Struct):
-    task_id: str | int
+    task_id: str | int | float
     language: str
     prompt: str
     test: str
