@@ -10,7 +10,7 @@ variables:
   standard: gnu17
   knows_standard: {ask: ["{cc}", "-std={standard}", -fsyntax-only, -x, c, /dev/null]}
   # gold links a static program in half the time.
-  linker: {ask: [sh, -c, "command -v ld.gold >/dev/null && echo gold || echo bfd"]}
+  linker: {ask: [sh, -c, 'test -x "$0/bin/ld.gold" && echo gold || echo bfd', "{cc_prefix}"]}
 version: {ask: ["{cc}", --version], pattern: '\s(\d+\.\d+\.\d+)(?:\s|$)'}
 
 support: [c/nsjudge_code.c]

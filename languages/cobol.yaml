@@ -2,16 +2,18 @@ title: COBOL
 aliases: [cob, gnucobol]
 extensions: [.cob, .cbl]
 source_file: main.cob
-install: {apt: [gnucobol]}
+install: {apt: [gnucobol], conda: [gnucobol]}
 
 tools:
   cobc: {names: [cobc]}
+  cc: {names: [gcc]}
 version: {ask: ["{cobc}", --version], pattern: '\d+\.\d+(?:\.\d+)?'}
 
 compile:
-  commands: [["{cobc}", -x, -free, -O2, "{flags}", -o, main, "{sources}"]]
+  commands: [["{cobc}", -x, -free, -A, -O2, "{flags}", -o, main, "{sources}"]]
   outputs: [main]
   flags: ['-fixed', '-free', '-std=[a-z0-9-]+', '-W[a-z-]*', '-debug']
+  env: {COB_CC: "{cc}"}
   mounts: &mounts
     /etc/gnucobol: Debian keeps the dialects and the runtime's settings here.
     /usr/share/gnucobol: Others keep them here, with the copybooks.

@@ -10,11 +10,12 @@ variables:
   standard: gnu++20
   knows_standard: {ask: ["{cxx}", "-std={standard}", -fsyntax-only, -x, c++, /dev/null]}
   # gold links a static program in half the time.
-  linker: {ask: [sh, -c, "command -v ld.gold >/dev/null && echo gold || echo bfd"]}
+  linker: {ask: [sh, -c, 'test -x "$0/bin/ld.gold" && echo gold || echo bfd', "{cxx_prefix}"]}
   # The precompiled header is used only where these are the same.
   options: ["-std={standard}", -O2, -pipe, -pthread, -DONLINE_JUDGE]
-  # A static program starts sooner.
-  linking: [-static, -s, "-fuse-ld={linker}"]
+  # A static program starts sooner. But with conda-forge's library it could not start a thread.
+  static: {ask: [sh, -c, 'test -d "$0/conda-meta" || echo -static', "{cxx_prefix}"], lines: true}
+  linking: ["{static}", -s, "-fuse-ld={linker}"]
 version: {ask: ["{cxx}", --version], pattern: '\s(\d+\.\d+\.\d+)(?:\s|$)'}
 
 support: [c/nsjudge_code.c]
@@ -84,7 +85,8 @@ environments:
   boost:
     packages: {apt: [libboost-dev, libssl-dev], conda: [libboost-headers, libopenssl-static]}
     variables:
-      linking: [-static, -s, "-fuse-ld={linker}", "-I{libraries}/include", "-L{libraries}/lib", -lssl, -lcrypto]
+      linking: ["{static}", -s, "-fuse-ld={linker}", "-I{libraries}/include", "-L{libraries}/lib",
+                -l:libssl.a, -l:libcrypto.a]
     compile:
       hide: {/usr/include/boost: null}
     self_test:

@@ -6,6 +6,9 @@ install: {apt: [ocaml], conda: [ocaml, gcc]}
 
 tools:
   ocamlopt: {names: [ocamlopt.opt, ocamlopt]}
+variables:
+  # conda-forge's compiler does not know where its library is.
+  library: {ask: [sh, -c, 'test -f "$0/stdlib.cmxa" && echo "$0" || "$1" -where', "{ocamlopt_prefix}/lib/ocaml", "{ocamlopt}"]}
 version: {ask: ["{ocamlopt}", -version]}
 
 compile:
@@ -13,6 +16,7 @@ compile:
     - ["{ocamlopt}", -O3, -w, -a, -color, never, -I, +str, -I, +unix, str.cmxa, unix.cmxa, "{flags}",
        -o, main, "{other_sources}", "{entry}"]
   outputs: [main]
+  env: {OCAMLLIB: "{library}"}
   flags: ['-unsafe', '-noassert', '-rectypes', '-g']
 
 run:

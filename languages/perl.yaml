@@ -33,11 +33,8 @@ self_test:
 
 environments:
   testing:
-    packages:
-      apt: [libtest-deep-perl, libdata-compare-perl]
-      conda: [perl-test-deep, perl-data-compare]
+    packages: {apt: [libtest-deep-perl, libdata-compare-perl]}
     run:
-      env: {PERL5LIB: "{libraries}/lib/perl5/vendor_perl:{libraries}/lib/perl5/site_perl"}
       mounts:
         /usr/share/perl5: Debian's libraries.
     self_test: {source: "use Test::Deep;\nuse Data::Compare;\nprint scalar <STDIN>;\n"}

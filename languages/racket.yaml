@@ -2,7 +2,7 @@ title: Racket
 aliases: [rkt]
 extensions: [.rkt]
 source_file: main.rkt
-install: {apt: [racket]}
+install: {apt: [racket]}  # conda-forge's lacks most of the library.
 
 tools:
   racket: {names: [racket]}

@@ -11,6 +11,7 @@ from tests.support import NSJUDGE, cli, wait_until
 
 # It installs a shell under the name of each package, and does what the files beside it say.
 MICROMAMBA = r"""
+    [ "$1" = run ] && exit
     here=$(dirname "$0"); prefix=$4; shift 7
     [ "$1" = dodo ] && { echo '{"solver_problems": ["nothing provides dodo"]}'; exit 1; }
     file='{"fn": "'$1'", "size": '${SIZE:-3145728}'}'
@@ -124,6 +125,24 @@ def test_debian_comes_first_only_for_root(mocked, apt, options, as_root):
     assert step["source"] == (as_root if os.geteuid() == 0 else "conda-forge")
 
 
+@pytest.mark.host
+def test_an_ordinary_user_gets_conda_forge_or_is_told_what_to_ask_for(mocked):
+    as_user = ["unshare", "--map-user=1000", "--map-group=1000"]
+    if subprocess.run([*as_user, "true"], check=False).returncode != 0:
+        pytest.skip("unshare cannot make a user namespace here")
+    mocked.program("sudo", "exit 1")
+    mocked.define(install={"apt": ["parrot"], "conda": ["parrot"]})
+    mocked.define("auk", tools={"parrot": {"names": ["auk"]}}, install={"apt": ["auk"]})
+    command = [*as_user, NSJUDGE, "languages", "install", "parrot", "auk"]
+    own = {f"NSJUDGE_{name}_DIR": str(mocked.folder / name) for name in ("CACHE", "WORK")}
+    done = subprocess.run(
+        command, env=os.environ | own, capture_output=True, text=True, check=False
+    )
+    assert done.stdout.split()[3:] == ["parrot", "ok", "1.0", "auk", "failed"], done.stderr
+    assert "needs the Debian packages auk, but installing them takes root" in done.stderr
+    assert mocked.log() == ["parrot"]
+
+
 def test_all_means_every_language_but_no_variant(mocked):
     mocked.write("lory", "extends: parrot")
     rows = mocked.json("install", "--all", env={"NSJUDGE_LANGUAGES": "bash,parrot,lory"})
@@ -154,7 +173,6 @@ def test_conda_forge_supplies_toolchains_libraries_and_the_package_managers(oper
     # The host's own compilers stay in use for these.
     for language in ("cpp", "java", "javascript"):
         operator.write(language, "install: {conda: null, apt: null}")
-    operator.write("python3.12", "install: {conda: [python=3.12]}")
     bare = path_without(operator, "micromamba", "npm", "mvn", "apt-get")
     try:
         done = operator.json("install", *names, "--from=conda", env=bare)

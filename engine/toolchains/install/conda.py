@@ -93,6 +93,10 @@ class Conda:
         folder = places.conda_folder(packages, self._settings)
         if not (folder / places.WHOLE).exists():
             self.fill(folder, packages)
+            # Some packages, such as GHC, finish installing when they are first activated.
+            self._commands.run(
+                [self._micromamba, "run", "--prefix", folder, "true"], self._variables
+            )
             (folder / places.WHOLE).write_text("\n".join(packages) + "\n")
         return folder
 
