@@ -21,9 +21,12 @@ version: {ask: ["{cxx}", --version], pattern: '\s(\d+\.\d+\.\d+)(?:\s|$)'}
 support: [c/nsjudge_code.c]
 prepare:
   precompiled header:
-    files: {bits/stdc++.h: "#include <bits/stdc++.h>\n"}
-    commands: [["{cxx}", "{options}", -x, c++-header, bits/stdc++.h, -o, bits/stdc++.h.gch]]
-    outputs: [bits/stdc++.h.gch]
+    files:
+      all.h: "#include <bits/stdc++.h>\n"
+      # For wherever the precompiled one cannot be used, as in a second #include.
+      bits/stdc++.h: "#pragma GCC system_header\n#include_next <bits/stdc++.h>\n"
+    commands: [["{cxx}", "{options}", -x, c++-header, all.h, -o, bits/stdc++.h.gch]]
+    outputs: [bits/*]
   code harness:
     commands: [["{cxx}", -x, c, -O2, -c, "{support}/nsjudge_code.c"]]
     outputs: [nsjudge_code.o]

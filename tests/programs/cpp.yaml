@@ -23,3 +23,6 @@ code test exits early:
   verdict: runtime_error
   source: "#include <cstdlib>\nstruct Early { Early() { std::_Exit(0); } } early;\nint add(int, int) { return 0; }"
   tests: [{code: "assert(add(1, 2) == 3);"}]
+includes the precompiled header twice:
+  verdict: accepted
+  source: "#include <bits/stdc++.h>\n#include <bits/stdc++.h>\nint main() { std::cout << \"héllo ✓ 42\"; }"
