@@ -2,6 +2,7 @@ extends: _beam
 title: Erlang
 aliases: [erl, escript]
 extensions: [.erl]
+entry_recognised_by: '^main\('
 source_file: main.erl
 install: {conda: [erlang]}
 

@@ -1,6 +1,7 @@
 title: Fortran
 aliases: [f90, gfortran]
 extensions: [.f90, .f95, .f03, .f08, .f, .F90]
+entry_recognised_by: '(?i)^[ \t]*program\b'
 source_file: main.f90
 install: {apt: [gfortran], conda: [gfortran]}
 

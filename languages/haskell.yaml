@@ -1,6 +1,7 @@
 title: Haskell
 aliases: [hs, ghc]
 extensions: [.hs]
+entry_recognised_by: '^main\b'
 source_file: main.hs
 install: {apt: [ghc], conda: [ghc]}
 

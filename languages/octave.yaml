@@ -1,7 +1,7 @@
 title: Octave
 aliases: [matlab]
 extensions: [.m]
-recognised_by: '\A(?![\s\S]*^\s*(#import|#include|@interface))[\s\S]'  # Objective-C has .m too.
+recognised_by: '\A(?![\s\S]*^[ \t]*(#import|#include|@interface))[\s\S]'  # Objective-C has .m too.
 source_file: main.m
 install: {apt: [octave], conda: [octave]}
 

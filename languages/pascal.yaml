@@ -1,6 +1,7 @@
 title: Pascal
 aliases: [pas, fpc, freepascal, pp]
 extensions: [.pas, .pp]
+entry_recognised_by: '(?i)^[ \t]*program\b'
 source_file: main.pas
 install: {apt: [fp-compiler, fp-units-rtl, fp-units-fcl]}
 

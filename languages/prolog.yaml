@@ -2,6 +2,7 @@ title: Prolog
 aliases: [swipl, swi-prolog]
 extensions: [.pro, .prolog, .pl]
 recognised_by: '^([a-z]\w*(\(.*\))?\s*)?:-'  # Perl has .pl too.
+entry_recognised_by: '^main\b|^:-[ \t]*initialization\b'
 source_file: main.pro
 install: {apt: [swi-prolog-core], conda: [swi-prolog]}
 

@@ -1,6 +1,7 @@
 title: Rust
 aliases: [rs]
 extensions: [.rs]
+entry_recognised_by: '\bfn\s+main\b'
 source_file: main.rs
 install: {apt: [rustc], conda: [rust]}
 

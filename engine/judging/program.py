@@ -99,6 +99,10 @@ def _usual_entry(files: Mapping[str, bytes], definition: Definition) -> str:
         return definition.source_file
     if len(usual) == 1:
         return usual[0]
+    if pattern := definition.entry_recognised_by:
+        texts = {name: files[name].decode(errors="replace") for name in sources}
+        starting = [name for name, text in texts.items() if re.search(pattern, text, re.MULTILINE)]
+        sources = starting or sources
     commands = [
         *(definition.compile.commands if definition.compile else ()),
         definition.run.command,

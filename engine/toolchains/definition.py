@@ -28,7 +28,7 @@ LATE_PLACEHOLDERS = frozenset(
 # These hold source code or patterns, whose braces are their own.
 VERBATIM_KEYS = frozenset(
     {"self_test", "files", "template", "wrap", "rewrite_source", "rewrite_code", "title"}
-    | {"recognised_by"}
+    | {"recognised_by", "entry_recognised_by"}
 )
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z][a-z0-9_]*)(:hex)?\}")
 
@@ -168,6 +168,7 @@ class Definition(Section, kw_only=True):
     aliases: list[str] = []
     extensions: list[str]
     recognised_by: str | None = None
+    entry_recognised_by: str | None = None
     source_file: str
     naming: Literal["fixed", "java"] = "fixed"
     finds_main_class: bool = False

@@ -87,6 +87,7 @@ def _texts(value: Any, key: str) -> Iterator[tuple[str, str]]:
 
 def _patterns(definition: Definition) -> Iterator[tuple[str, str]]:
     groups = {
+        "entry_recognised_by": [definition.entry_recognised_by or ""],
         "recognised_by": [definition.recognised_by or ""],
         "run.out_of_memory": definition.run.out_of_memory,
         "run.failed_assertion": definition.run.failed_assertion,

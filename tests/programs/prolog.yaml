@@ -15,3 +15,6 @@ memory_limit_exceeded:
 compile_error: {source: "main :- (."}
 a goal that fails: {verdict: runtime_error, source: "main :- fail."}
 starts itself, once: {verdict: accepted, source: "main :- writeln('héllo ✓ 42').\n:- main."}
+the file with main starts:
+  verdict: accepted
+  files: {a.pl: "answer(42).", b.pl: "main :- answer(N), format('héllo ✓ ~d', [N])."}

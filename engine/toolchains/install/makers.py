@@ -31,8 +31,8 @@ class Makers:
         variables = {}
         if packages := missing_client(source):
             client = self._conda.install(packages)
-            variables["PATH"] = os.pathsep.join([f"{client}/bin", *os.get_exec_path()])
-            variables["JAVA_HOME"] = f"{client}/lib/jvm"
+            # Last, so that the host's own Java runs Maven, with the certificates that it trusts.
+            variables["PATH"] = os.pathsep.join([*os.get_exec_path(), f"{client}/bin"])
         if source == "pip":
             self._commands.run([*_pip(tools.get("python", sys.executable)), folder, *names])
         elif source == "npm":
