@@ -191,6 +191,8 @@ def _language(source: Source, element: Element, files: dict[str, Path]) -> str:
     kind = element.get("type", "")
     if re.match(r"python\.(pypy-?)?2", kind):
         return source.language_named("python2")
+    if kind.startswith("perl"):
+        return source.language_named("perl")
     language = source.language_of(files)
     if language == "cpp" and (standard := re.search(r"(?:\+\+|ms20)(11|14|17|23)", kind)):
         return source.known_language("cpp23" if standard[1] == "23" else "cpp17") or language
@@ -273,6 +275,8 @@ def _solution(source: Source, element: Element) -> Solution:
             raise NoLanguage("it is not in the package")
         path = source.texts.path(name)
         language = _language(source, source_element, {name: path})
+        if language == "python" and "pypy" in source_element.get("type", ""):
+            language = source.known_language("pypy") or language
         solution.submission = Submission(language=language, source=path)
     except NoLanguage as cause:
         solution.obstacle = str(cause)

@@ -8,7 +8,7 @@ from pathlib import Path
 from nsjudge.errors import InvalidInput
 from nsjudge.problems.package import refusal
 from nsjudge.problems.scratch import Scratch
-from nsjudge.problems.texts import Texts
+from nsjudge.problems.texts import Texts, start_of
 from nsjudge.problems.tree import Tree
 from nsjudge.records import Limits, Test
 from nsjudge.settings import Settings
@@ -47,14 +47,11 @@ class Source:
         return self.language_named(str(codes.pop()))
 
     def _code(self, name: str, path: Path) -> str | None:
-        if name.endswith((".py", ".pl")):
-            with path.open("rb") as file:
-                first_line = file.readline(200)
-            if re.match(rb"#!.*(python|pypy)2", first_line):
-                return "python2"
-            if name.endswith(".pl") and not re.match(rb"#!.*perl", first_line):
-                return "prolog"
-        return self.catalog.for_file(name)
+        start = start_of(path)
+        # The formats have .pl for Prolog.
+        if name.endswith(".pl") and not re.match(rb"#!.*perl", start):
+            return "prolog"
+        return self.catalog.for_file(name, start)
 
     def usual_output_mb(self, tests: Iterable[Test]) -> float:
         """Where a package states no limit, its own answers must fit with room to spare."""

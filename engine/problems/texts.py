@@ -41,14 +41,14 @@ def foreign_line_end(path: Path) -> str | None:
     return "CRLF" if b"\n" in head else "CR"
 
 
-def _start(path: Path, size_bytes: int) -> bytes:
+def start_of(path: Path, size_bytes: int = data.CHUNK_BYTES) -> bytes:
     with path.open("rb", buffering=0) as file:
         return file.read(size_bytes)
 
 
 def _as_unix_text(path: Path) -> Iterator[bytes]:
     chunks = data.chunks(path)
-    if _start(path, 2) in _UTF16_MARKS:
+    if start_of(path, 2) in _UTF16_MARKS:
         chunks = (text.encode() for text in codecs.iterdecode(chunks, "utf-16", "replace"))
     held, line_end = b"", b"\r" if foreign_line_end(path) == "CR" else b"\r\n"
     for number, chunk in enumerate(chunks):
@@ -70,7 +70,7 @@ class Texts:
         original = self._tree.file(self._link_target(name) or name)
         if original not in self._ready:
             path = gunzipped(name, original, self._scratch) if _is_zipped(name) else original
-            if _start(path, 3).startswith((codecs.BOM_UTF8, *_UTF16_MARKS)) or foreign_line_end(
+            if start_of(path, 3).startswith((codecs.BOM_UTF8, *_UTF16_MARKS)) or foreign_line_end(
                 path
             ):
                 path = self._scratch.write(_as_unix_text(path), replacing=path)
@@ -82,7 +82,7 @@ class Texts:
         """Git on Windows checks a link out as a file that holds the path of its target."""
         target = None
         for _ in range(8):
-            content = _start(self._tree.file(name), 300)
+            content = start_of(self._tree.file(name), 300)
             if not _LINK_AS_TEXT.fullmatch(content) or b"/" not in content:
                 break
             name = posixpath.normpath(posixpath.join(posixpath.dirname(name), content.decode()))

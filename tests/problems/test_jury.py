@@ -127,14 +127,25 @@ def test_domjudges_expected_results(tmp_path):
         "submissions/mixed/a.py": "# @EXPECTED_RESULTS@: RUN-ERROR, WRONG-ANSWER\n",
         "submissions/mixed/b.py": "# @EXPECTED_RESULTS@: TIMELIMIT\n" + RIGHT,
         "submissions/compiler_error/c.py": "(",
-        "submissions/accepted/d.py": "#!/usr/bin/env python2\nprint 2",
     }
     assert statuses(tmp_path, files, LIMIT) == {
-        "accepted/d.py": "there is no language python2 here",
         "compiler_error/c.py": "ok",
         "mixed/a.py": "ok",
         "mixed/b.py": "it is accepted",
     }
+
+
+def test_a_solutions_language_and_entry_are_told_from_its_files(tmp_path):
+    files = {
+        "accepted/a.py": "#!/usr/bin/env python2\nprint 2",
+        "accepted/b/facts.pl": "fact(1).",
+        "accepted/b/rules.pl": "main :- fact(X), write(X).",
+        "accepted/c.pl": "#!/usr/bin/perl\nprint 2;",
+    }
+    write(write(tmp_path, kattis()) / "submissions", files)
+    with opened(tmp_path) as package:
+        told = [(each.submission.language, each.submission.entry) for each in package.solutions]
+    assert told == [("python2", None), ("prolog", "rules.pl"), ("perl", None)]
 
 
 def test_a_broken_validator_fails_every_solution(tmp_path):

@@ -14,6 +14,7 @@ from nsjudge.cli.local import open_judge
 from nsjudge.cli.output import coloured, note, print_json, print_table, printable, progress
 from nsjudge.errors import InvalidInput
 from nsjudge.problems import Package, finished_problem, open_package
+from nsjudge.problems.texts import start_of
 from nsjudge.problems.timing import with_time_limit
 from nsjudge.records import (
     Checker,
@@ -148,8 +149,13 @@ def read_submission(
 ) -> Submission:
     files = sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else []
     named = {str(p.relative_to(path)): p for p in files if "/." not in f"/{p.relative_to(path)}"}
-    names = [entry] if entry else list(named) if path.is_dir() else [path.name]
-    guesses = {guess for name in names if (guess := catalog.for_file(name))}
+    if path.is_dir():
+        telling = {name: file for name, file in named.items() if name == entry} or named
+    else:
+        telling = {entry or path.name: path}
+    # A pipe can be read only once, so it goes by its name alone.
+    starts = {name: start_of(file) if file.is_file() else b"" for name, file in telling.items()}
+    guesses = {guess for name in starts if (guess := catalog.for_file(name, starts[name]))}
     guesses = guesses - {"text"} or guesses
     if language is None and len(guesses) != 1:
         raise InvalidInput(

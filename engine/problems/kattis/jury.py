@@ -9,9 +9,10 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from nsjudge.problems.kattis.config import ProblemConfig, Word, convert
-from nsjudge.problems.kattis.programs import Programs, main_file
+from nsjudge.problems.kattis.programs import Programs, is_source, main_file
 from nsjudge.problems.package import CLASSES, EVERY_CLASS, Expectation, Solution, refusal
 from nsjudge.problems.source import NoLanguage, Source
+from nsjudge.problems.texts import start_of
 from nsjudge.records import Problem, Submission, Verdict
 from nsjudge.yamlfile import parse_mapping
 
@@ -46,6 +47,7 @@ _VERDICTS = {
     "output_limit": [Verdict.OUTPUT_LIMIT_EXCEEDED],
     "compiler_error": [Verdict.COMPILE_ERROR],
 }
+_MAIN = re.compile(rb"\bmain\s*(\(|:-)|\b__main__\b")
 _TAG = re.compile(rb"@EXPECTED_RESULTS@:[ \t]*([\w ,-]+)")
 
 
@@ -212,8 +214,14 @@ class Jury:
         if entry is not None and entry not in files:  # The name of a class, perhaps in a package.
             stems = {posixpath.splitext(posixpath.basename(name))[0]: name for name in files}
             entry = stems.get(entry.rpartition(".")[2].removesuffix("Kt"), entry)
-        submission.entry = entry or main_file(files)
+        submission.entry = entry or main_file(files) or _only_with_main(files)
         return submission
+
+
+def _only_with_main(files: dict[str, Path]) -> str | None:
+    """The format builds all of a folder's files together, where some of our languages need one."""
+    names = [name for name, path in files.items() if _MAIN.search(start_of(path))]
+    return names[0] if len(names) == 1 and is_source(names[0]) else None
 
 
 def _tags(files: dict[str, Path]) -> list[str]:

@@ -18,11 +18,11 @@ _SCRIPTS = {"build", "run"}
 
 def main_file(names: Mapping[str, Path] | list[str]) -> str | None:
     """The file with the name that the format gives an entry point."""
-    stems = {posixpath.splitext(name)[0].lower(): name for name in names if _is_source(name)}
+    stems = {posixpath.splitext(name)[0].lower(): name for name in names if is_source(name)}
     return stems.get("__main__") or stems.get("main")
 
 
-def _is_source(name: str) -> bool:
+def is_source(name: str) -> bool:
     return posixpath.splitext(name)[1] not in ("", ".h", ".hpp", ".txt", ".md")
 
 
