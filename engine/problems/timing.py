@@ -61,7 +61,12 @@ def _slowest_run(package: Package, judge_all: JudgeAll) -> tuple[float, str]:
                 raise _underivable(f"{solution.name}, test {test.name}: {test.message}{notes}")
         if result.cpu_seconds is None:
             raise _underivable(f"{solution.name}: {result.message or result.status}")
-        runs.append((result.cpu_seconds, solution.name))
+        # One that should pass but fails, perhaps at once, says nothing of how long a solution takes.
+        permitted = [each.permitted for each in solution.expectations if each.tests is None]
+        if {"AC"} in permitted and any(test.verdict.is_failure for test in result.tests):
+            left_out.append(f"{solution.name} is left out of the time limit: it fails a test")
+        else:
+            runs.append((result.cpu_seconds, solution.name))
     if not runs:
         raise _underivable(
             left_out[0] if left_out else "no accepted solution is in a language here"

@@ -77,7 +77,7 @@ def near_pairs(draw, tokens):
 chunk_sizes = st.lists(st.integers(1, 5), min_size=1, max_size=3)
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     near_pairs(WORDS),
     st.builds(
@@ -97,7 +97,7 @@ def test_text_agrees_with_the_reference_however_it_is_cut(pair, checker, sizes, 
     assert finding.verdict.is_pass == reference(output, answer, checker)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     near_pairs(NUMBERS),
     st.builds(

@@ -86,6 +86,11 @@ def statuses(folder, files, settings=MODERN + LIMIT):
     return {each.solution: each.message or each.status for each in report.solutions}
 
 
+def test_an_accepted_solution_that_fails_sets_no_time_limit(tmp_path):
+    with pytest.raises(InvalidInput, match="left out of the time limit: it fails a test"):
+        verified(write(tmp_path, kattis("") | {"submissions/accepted/a.py": "exit(1)"}))
+
+
 def test_folders_speak_of_every_test_only_since_2025(tmp_path):
     files = {"submissions/wrong_answer/a.py": "print(1 // (3 - int(input())))"}
     assert statuses(tmp_path / "old", files, LIMIT) == {"wrong_answer/a.py": "ok"}

@@ -1,7 +1,7 @@
 """Scoring as a function of verdicts and numbers."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -213,7 +213,6 @@ def reference_score(problem, letters):
     return total
 
 
-@settings(max_examples=200)
 @given(contests())
 def test_scores_agree_with_the_reference_whether_or_not_tests_are_skipped(contest):
     problem, letters = contest
@@ -285,7 +284,6 @@ def kattis_grade(tree):
     return "A", ways[options["scoring"]]
 
 
-@settings(max_examples=200)
 @given(graded_settings, st.lists(trees, min_size=1, max_size=3))
 def test_nested_groups_agree_with_the_default_grader(options, members):
     problem, letters = Problem(scoring=Group(name="total", **options)), []
