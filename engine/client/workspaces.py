@@ -26,8 +26,8 @@ from nsjudge.records.workspaces import (
     check_path,
 )
 
-# The server ends a call at its own time limit, which the operator may have set to hours.
-_NO_READ_TIMEOUT = httpx.Timeout(360, connect=10, read=None)
+# How long a reply may take beyond the call's own time limit, as when a compiler is slow.
+_SPARE_SECONDS = 900
 
 
 @contextlib.contextmanager
@@ -88,14 +88,15 @@ class Workspace:
     def _start(
         self, fields: dict[str, Any], headers: dict[str, str]
     ) -> contextlib.AbstractContextManager[httpx.Response]:
-        body = _encode(schemas.load(CallRequest, fields))
+        call = schemas.load(CallRequest, fields)
+        seconds = min(call.timeout_seconds or 0, 1e9) + _SPARE_SECONDS
         return self._http.stream(
             "POST",
             f"{self._path}/exec",
-            body=body,
+            body=_encode(call),
             headers=headers,
             repeatable=False,
-            timeout=_NO_READ_TIMEOUT,
+            timeout=httpx.Timeout(seconds, connect=10),
         )
 
     def stream(self, **fields: Any) -> Generator[Output | CallResult, None, None]:

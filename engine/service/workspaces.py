@@ -53,6 +53,12 @@ def _within(field: str, value: float, most: float, setting: str) -> float:
     return value
 
 
+def _unless_lost(record: StoredWorkspace) -> StoredWorkspace:
+    if record.info.status == "lost":
+        raise lost_workspace(record.info.message or "")
+    return record
+
+
 class Desk:
     def __init__(self, store: Store) -> None:
         self._store, self._settings = store, store.settings
@@ -68,10 +74,7 @@ class Desk:
         return record
 
     def living(self, caller: Caller, workspace_id: str) -> StoredWorkspace:
-        record = self.find(caller, workspace_id)
-        if record.info.status == "lost":
-            raise lost_workspace(record.info.message or "")
-        return record
+        return _unless_lost(self.find(caller, workspace_id))
 
     def of(self, caller: Caller) -> list[WorkspaceInfo]:
         return self._records.of(caller.scope)
@@ -80,8 +83,7 @@ class Desk:
         """After trouble with its host, the record may tell the cause."""
         if (record := self._records.get(workspace_id)) is None:
             raise no_workspace()
-        if record.info.status == "lost":
-            raise lost_workspace(record.info.message or "")
+        _unless_lost(record)
 
     @contextlib.contextmanager
     def _line(self, record: StoredWorkspace, order: messages.Order) -> Iterator[Line]:
@@ -138,7 +140,7 @@ class Desk:
             raise refusal
         if earlier.fingerprint != fingerprint:
             raise key_reused()
-        return earlier.info
+        return _unless_lost(earlier).info
 
     def _place(self, order: messages.Create) -> WorkspaceInfo | None:
         deadline = time.monotonic() + _PATIENCE_SECONDS

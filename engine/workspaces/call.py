@@ -125,7 +125,7 @@ class Call:
 
     def _stop_for(self, reason: Reason | None) -> None:
         """The first reason counts, but a want of memory must be dealt with whenever it comes."""
-        if reason in ("memory", "crowded") or self.stopped_for is None:
+        if reason in ("memory", "crowded") or (reason and self.stopped_for is None):
             self.stopped_for = reason
 
     def attend(self, cell: Cell, task: Task) -> None:

@@ -293,7 +293,7 @@ def _explained(error: Exception) -> NsjudgeError:
     if isinstance(error, NsjudgeError):
         return error
     if isinstance(error, OUTAGE):
-        return Unavailable("Redis cannot be reached; try again", "store_unavailable")
+        return Unavailable("Redis cannot be reached or written; try again", "store_unavailable")
     log.error("an order failed", exc_info=error)
     return NsjudgeError("nsjudge failed; the log of the workspace's host has more")
 

@@ -84,9 +84,9 @@ def find_python(
     toolbox: Toolbox, language: str, environment: str | None
 ) -> tuple[Choice, Toolchain]:
     choice, toolchain = find(toolbox, language, environment)
-    if "python" not in toolbox.catalog.lineage(choice.language):
+    if "python" not in toolbox.catalog.lineage(choice.language) or toolchain.version[:2] == "2.":
         problem = (
-            f"a workspace's interpreter is Python; it runs {choice.language} when a call has "
+            f"a workspace's interpreter is Python 3; it runs {choice.language} when a call has "
             "`language` and `source`"
         )
         raise InvalidInput.at("language", problem, "unsupported_language")

@@ -89,11 +89,16 @@ class Programs:
         try:
             with self._judge.bench() as bench:
                 bench.cancel = call.cancel
-                with self._compiler_turn(call.cancel):
+                definition = program.toolchain.definition
+                with (
+                    self._compiler_turn(call.cancel)
+                    if definition.compile
+                    else contextlib.nullcontext()
+                ):
                     build = self._builder.build(bench, program, SOLUTION, owner)
-                    if program.toolchain.definition.syntax_check:
-                        report = check_syntax(bench, build, SOLUTION)
-                        build = build if report.ok else replace(build, report=report)
+                if definition.syntax_check and build.ok:
+                    report = check_syntax(bench, build, SOLUTION)
+                    build = build if report.ok else replace(build, report=report)
                 if not build.ok:
                     return _not_run(Verdict.COMPILE_ERROR, "did not compile", compile=build.report)
                 return self._run(call, bench, build, files, held_bytes)

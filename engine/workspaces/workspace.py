@@ -21,7 +21,7 @@ from nsjudge.workspaces.cell import Cell, Trouble
 from nsjudge.workspaces.interpreter import Answer, Interpreter
 from nsjudge.workspaces.messages import Done, Execute
 from nsjudge.workspaces.programs import Programs
-from nsjudge.workspaces.streams import Outputs, read_some
+from nsjudge.workspaces.streams import PIPE_BYTES, Outputs, read_some
 from nsjudge.workspaces.switchboard import Line
 
 MOST_LISTED_FILES = 1000
@@ -151,6 +151,9 @@ class Workspace:
         else:
             result = self._run_code(call, options.code)
         self._clear_up(call)
+        if call.stopped_for not in (None, "interrupt"):
+            for fd in self._outputs.streams:  # Their last words are not the next call's.
+                read_some(fd, PIPE_BYTES)
         return result
 
     def _run_code(self, call: Call, code: str) -> CallResult:

@@ -101,7 +101,14 @@ def test_memory_is_counted_for_the_whole_workspace(workspace, kind):
     assert take(SHORT) == "memory_limit_exceeded"
 
 
-@pytest.mark.parametrize("call", [{"code": "while True: print('y' * 999)"}, {"command": ["yes"]}])
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"code": "while True: print('y' * 999)"},
+        {"command": ["yes"]},
+        {"command": ["sh", "-c", "setsid yes & sleep 60"]},
+    ],
+)
 def test_endless_output_is_stopped(workspace, call):
     *pieces, result = workspace.stream(**call, output_mb=1)
 
@@ -126,7 +133,7 @@ def test_nothing_runs_between_calls(workspace):
         "def tick():\n    global ticks\n    while True: ticks += 1\n"
         "threading.Thread(target=tick).start()"
     )
-    wait_until(lambda: {t.status() for t in [interpreter]} == {"stopped"})
+    wait_until(lambda: interpreter.status() == "stopped")
     before = sum(interpreter.cpu_times()[:2])
 
     time.sleep(0.3)
@@ -141,10 +148,11 @@ def test_a_process_that_wakes_itself_between_calls_is_killed(workspace):
     workspace.run(
         """if True:
         import signal, struct, threading, time
+        signal.signal(signal.SIGCONT, lambda *_: None)  # A timer for an ignored signal stops.
         libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
         event = struct.pack("Pii48x", 0, signal.SIGCONT, 0)
         assert libc.timer_create(time.CLOCK_MONOTONIC, event, ctypes.byref(timer)) == 0
-        assert libc.timer_settime(timer, 0, struct.pack("4l", 0, 10**7, 0, 10**7), None) == 0
+        assert libc.timer_settime(timer, 0, struct.pack("4l", 0, 10**8, 0, 10**8), None) == 0
         end = time.monotonic() + 100
         threading.Thread(target=lambda: any(time.monotonic() > end for _ in iter(int, 1))).start()
         """
