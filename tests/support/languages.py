@@ -2,6 +2,8 @@
 
 With --extended, those that are missing are installed in one go before any test starts. Without it,
 a language that is neither installed nor a core one is passed over.
+
+Tests import it too, so: PYTEST_DONT_REWRITE
 """
 
 import os
