@@ -127,6 +127,15 @@ def test_faults_come_as_fastapi_lists_them(server, body, kind, field, words):
     assert words in detail["msg"] and "input" in detail
 
 
+@pytest.mark.extended
+def test_csharp_has_its_assertions_on():
+    install("csharp")
+    with Server(languages=["csharp"]) as running:
+        code = "System.Diagnostics.Debug.Assert(1 == 2);"
+        reply = run_code(running, code, "csharp", compile_timeout=120)
+    assert reply["status"] == "Failed" and "assertion" in reply["run_result"]["stderr"].lower()
+
+
 @pytest.fixture(scope="module")
 def with_libraries():
     for name in ("python+scientific", "java+junit"):
@@ -169,7 +178,8 @@ def test_pytest(with_libraries, code, status, words):
 @pytest.mark.parametrize(("number", "status"), [(1, "Success"), (2, "Failed")])
 def test_junit(with_libraries, number, status):
     code = f"""import org.junit.jupiter.api.*;
-    public class LibTest {{ @Test void one() {{ Assertions.assertEquals({number}, Lib.N); }} }}"""
+    public class First {{ @Test void passes() {{}} }}
+    class LibTest {{ @Test void one() {{ Assertions.assertEquals({number}, Lib.N); }} }}"""
     files = {"Lib.java": b64(b"class Lib { static int N = 1; }")}
     reply = run_code(with_libraries, code, "junit", files=files, run_timeout=60, compile_timeout=60)
 

@@ -25,7 +25,8 @@ RUNNERS = {
     "rust": Runner(("rust",), is_compiled=True, flags=("-Cdebug-assertions",)),
     "nodejs": Runner(("javascript",), ("lodash",)),
     "typescript": Runner(("typescript",), flags=("--noCheck",)),
-    "csharp": Runner(("csharp",)),
+    # A debug build, as there: otherwise Debug.Assert would pass whatever it is given.
+    "csharp": Runner(("csharp",), flags=("-define:DEBUG", "-define:TRACE")),
     "php": Runner(("php",)),
     "bash": Runner(("bash",)),
     "lua": Runner(("lua",), ("luaunit",)),

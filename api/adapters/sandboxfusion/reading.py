@@ -1,6 +1,7 @@
 """A /run_code request as a submission, or as FastAPI's list of what is wrong with it."""
 
 import base64
+import re
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -35,6 +36,7 @@ _THEIR_NAMES = {
     "environment": "language",
     "flags": "language",
 }
+_JAVA_CLASS = re.compile(r"\bclass\s+(\w{1,100})\b", re.ASCII)
 # Classes that are loaded after this one have their assertions on, as SandboxFusion's Java has.
 _JAVA_START = "NsjudgeStart.java"
 _JAVA_START_SOURCE = b"""public class NsjudgeStart {
@@ -129,12 +131,15 @@ def _program(
     """The fields of the submission, and those of its one test."""
     code, files = asked.code, _files(asked.files)
     if runner.suite:
-        name = "test_nsjudge.py"
+        name, tests = "test_nsjudge.py", {}
         if runner.suite == "junit":
             name = f"{jvm.public_type(code) or 'Main'}.java"
-        # The files' own tests do not run, as there. A submission cannot be without a file.
+            # Any class may hold tests, and our harness looks in those that its files are named for.
+            tests = {f"{found}.java": b"" for found in _JAVA_CLASS.findall(code)}
+            tests |= {path: content for path, content in files.items() if path.endswith(".java")}
+        # A submission cannot be without a file; the suite's then takes its place.
         program = {"files": {**files, name: b""}, "entry": name}
-        return program, {"suite": runner.suite, "files": {name: code}}
+        return program, {"suite": runner.suite, "files": {**tests, name: code}}
     if asked.language == "php" and not (code := code.lstrip()).startswith("<?php"):
         code = f"<?php {code}"
     files, data = programs.set_data_apart(language, code.encode(), files)
