@@ -8,9 +8,12 @@ import stat
 import uuid
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from nsjudge.api.adapters.judge0 import callback
+from nsjudge.records import CompileResult, Result, Verdict
 from tests.support import wait_until
 
 BASH, C, CPP, PYTHON, MULTI_FILE = 46, 50, 54, 71, 89
@@ -176,6 +179,16 @@ def test_a_compile_error_has_no_figures_and_warnings_are_kept(server):
     assert warned["status_id"] == 3 and "unused variable" in warned["compile_output"]
 
 
+def test_a_compiler_that_runs_out_of_time_is_told_in_judge0s_words():
+    record = SimpleNamespace(id="token", adapter=None)
+    report = CompileResult(ok=False, output="partial", exceeded="cpu")
+    result = Result(language="c", verdict=Verdict.COMPILE_ERROR, compile=report)
+
+    row = json.loads(callback(record, result).body)
+    assert row["status"]["id"] == 6
+    assert base64.b64decode(row["compile_output"]) == b"Compilation time limit exceeded."
+
+
 def test_a_syntax_error_in_a_script_is_a_runtime_error_as_in_judge0(server):
     row = run(server, PYTHON, "print(")
     assert (row["status_id"], row["exit_code"], row["compile_output"]) == (11, 1, None)
@@ -244,7 +257,7 @@ def test_additional_files_are_there_but_do_not_replace_the_source(server):
     assert (row["stdout"], row["additional_files"]) == ("1 text\n", archive)
 
 
-def test_large_data_is_echoed_too(server):
+def test_large_data_is_echoed_too_within_a_limit(server, api_of):
     big = "0123456789" * 30_000
     archive = zipped({"big": big}, zipfile.ZIP_STORED)
     row = run(server, BASH, "cmp - big && cat big", stdin=big, additional_files=archive)
@@ -253,6 +266,9 @@ def test_large_data_is_echoed_too(server):
     echoed = zipfile.ZipFile(io.BytesIO(base64.b64decode(row["additional_files"])))
     assert echoed.read("big").decode() == big
     assert server.redis.hstrlen(f"nsjudge:submission:{row['token']}", "adapter_data") < 1000
+    tokens = {"tokens": ",".join([row["token"]] * 15)}
+    many = api_of(server, max_body_mb=1).get("/judge0/submissions/batch", headers=tokens)
+    assert many.status_code == 413 and "over 4 MB" in many.json()["error"]
 
 
 def test_an_input_file_for_each_test_costs_no_build(server):

@@ -206,6 +206,8 @@ def translate(given: Any, is_base64: bool, unpacker: Unpacker) -> tuple[Submissi
     # Judge0's users name further sources there; here all are compiled anyway.
     options = [o for o in options if not (o in files and programs.is_source(o, language))]
     program, data = _program(number, language, source, files)
+    if echo["number_of_runs"] > 1:  # Each run would have its own copy in the stored request.
+        program["files"], data = program["files"] | data, {}
     test = {"stdin": stdin or b"", "expected": expected, "files": data}
     submission = {
         "language": language.name,

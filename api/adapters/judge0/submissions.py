@@ -15,7 +15,7 @@ from nsjudge.api.adapters.judge0.archive import Unpacker
 from nsjudge.api.adapters.judge0.rendering import STATUSES, NotText, View
 from nsjudge.api.queries import MAX_PAGE
 from nsjudge.api.routing import JSON, caller, reply, service
-from nsjudge.errors import InvalidInput
+from nsjudge.errors import InvalidInput, TooLarge
 from nsjudge.service.caller import Caller
 from nsjudge.store.database import OUTAGE
 from nsjudge.store.stored import Stored
@@ -96,7 +96,7 @@ def create_batch() -> Response:
 
 def _list(tokens: Sequence[str], view: View, who: Caller, meta: Any = None) -> Response:
     """Made on disk, one at a time, since each may hold megabytes and the last may not be text."""
-    store = service().store
+    store, most_mb = service().store, 4 * service().settings.max_body_mb
     with contextlib.ExitStack() as on_failure:
         body = on_failure.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
         body.write(b'{"submissions":[')
@@ -107,6 +107,10 @@ def _list(tokens: Sequence[str], view: View, who: Caller, meta: Any = None) -> R
             except NotText:
                 raise NotText("one or more submissions") from None
             body.write(b"," * bool(number) + msgspec.json.encode(shown))
+            if body.tell() > most_mb << 20:
+                raise TooLarge(
+                    f"the reply is over {most_mb} MB; ask for fewer submissions or fields"
+                )
         body.write(b'],"meta":%b}\n' % msgspec.json.encode(meta) if meta else b"]}\n")
         headers = {"Content-Length": str(body.tell())}
         body.seek(0)
