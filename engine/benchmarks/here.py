@@ -18,12 +18,13 @@ from nsjudge.benchmarks.task import Steps
 from nsjudge.cores import default_worker_count
 from nsjudge.errors import NsjudgeError, SandboxError
 from nsjudge.judging import Judge
+from nsjudge.records import Result, Submission
 from nsjudge.settings import Settings
 from nsjudge.toolchains import Choice
 
 T = TypeVar("T")
-# Samples share a jail for this long.
-_CHUNK_SECONDS = 1.0
+# Samples share a jail for this much work. By the clock, a busy machine would build more jails.
+_CHUNK_CPU_SECONDS = 1.0
 # A worker hands back the rest of its share after this, so that slow samples spread over all.
 _SHARE_SECONDS = 0.2
 _LARGEST_SHARE = 64
@@ -149,11 +150,19 @@ def _serve(settings: Settings, work: Callable[[int], Steps[Any]], pipe: Connecti
 
 
 def _work_on_shares(judge: Judge, work: Callable[[int], Steps[Any]], pipe: Connection) -> None:
+    used_seconds: float
+
+    def judge_one(submission: Submission) -> Result:
+        nonlocal used_seconds
+        result = judge.judge(submission, bench=bench)
+        used_seconds += sum(run.cpu_seconds or 0 for run in result.tests)
+        used_seconds += result.compile.cpu_seconds if result.compile else 0
+        return result
+
     while True:
+        used_seconds = 0.0
         with judge.bench() as bench:
-            judge_one = functools.partial(judge.judge, bench=bench)
-            chunk_ends_at = time.monotonic() + _CHUNK_SECONDS
-            while time.monotonic() < chunk_ends_at:
+            while used_seconds < _CHUNK_CPU_SECONDS:
                 share, done = pipe.recv(), []
                 share_ends_at = time.monotonic() + _SHARE_SECONDS
                 for number in share:
