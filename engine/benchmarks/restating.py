@@ -25,9 +25,9 @@ def function_name(prompt: str) -> str | None:
     if names := re.findall(r"(?m)^\(defn (\S+)|^(\w+) :: ", prompt):
         return "".join(names[-1])
     lines = [line for line in prompt.splitlines() if line.strip() and not _COMMENT.match(line)]
-    for line in reversed(lines[-4:]):
+    for line in reversed(lines):
         for match in _NAME.finditer(line):
-            if (name := match[1] or match[2] or match[3]) != "my":
+            if header_at(line, name := match[1] or match[2] or match[3]) is not None:
                 return name
     return None
 
@@ -38,7 +38,7 @@ def header_at(code: str, name: str) -> int | None:
     header = (
         rf"(?m)^[ \t]*(?:(?:\(?\w+ +){{0,3}}\(?(?:{_KEYWORDS}) +{name}(?![\w$])|\(define \({name}[\s)]"
         rf"|{name} *(?::: |<- *function|\(\) *\{{)"
-        rf"|{_NOT_A_TYPE}\w[\w:<>,\[\]()&*?. ]{{0,200}}[ &*>]{name} *\((?:[^;\n]*\) *\{{|[^;\n]*$(?<![:;])))"
+        rf"|{_NOT_A_TYPE}\w[\w:<>,\[\]()&*?!. ]{{0,200}}[ &*>]{name} *\((?:[^;\n]*\) *\{{|[^;\n]*$(?<![:;])))"
     )
     return max((match.start() for match in re.finditer(header, code)), default=None)
 
@@ -55,7 +55,8 @@ def joined(prompt: str, code: str, language: str, function: str | None) -> str:
     if language == "python":
         return _python(prompt, code, is_restated)
     start = header_at(prompt, function)
-    if not is_restated or start is None:
+    # A body may have a variable of the function's name, but it also closes the prompt's brace.
+    if not is_restated or start is None or open_braces(code) < 0:
         return prompt + code
     head, code = prompt[:start], _without_main(code)
     if language in _IN_A_CLASS:

@@ -105,3 +105,9 @@ def test_a_reply_that_repeats_itself_does_not_hang(piece):
 )
 def test_a_restated_header_is_told_from_a_call(line, is_header):
     assert (restating.header_at(f"\n{line}\n", "f") is not None) == is_header
+
+
+def test_a_body_with_a_variable_of_the_functions_name_is_no_restatement():
+    prompt, body = "function total(a) {\n", "  let total = a;\n  return total;\n}"
+
+    assert restating.joined(prompt, body, "javascript", "total") == prompt + body
