@@ -19,7 +19,7 @@ MAX_RECORD_CHARACTERS = 1 << 30
 MAX_DIGITS = 100_000
 _DATA_FILE = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$|\.parquet$")
 # What harnesses, and `--out`, usually leave beside the samples.
-_RESULTS_FILE = re.compile(r"[._]results\.jsonl?(\.gz)?$")
+_RESULTS_FILE = re.compile(r"(^|[._])results\.jsonl?(\.gz)?$")
 _SPACE = re.compile(r"[ \t\r\n\ufeff\x1a]*")
 _BLOCK_CHARACTERS = 1 << 16
 
@@ -74,13 +74,17 @@ def _in_natural_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(20), str(p)))
 
 
+def is_read_in_a_folder(path: Path) -> bool:
+    return bool(_DATA_FILE.search(path.name) and not _RESULTS_FILE.search(path.name))
+
+
 def _in_folder(folder: Path) -> Iterator[tuple[str, Any]]:
     files = [
         path
         for path in _in_natural_order(folder.rglob("*"))
         if path.is_file() and "/." not in f"/{path.relative_to(folder)}"
     ]
-    data = [p for p in files if _DATA_FILE.search(p.name) and not _RESULTS_FILE.search(p.name)]
+    data = list(filter(is_read_in_a_folder, files))
     # EvalPlus can keep each sample as a program of its own: HumanEval_0/0.py.
     programs = [p for p in files if p.suffix == ".py" and p.stem.isdigit() and p.parent != folder]
     if not data and not programs:

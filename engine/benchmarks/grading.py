@@ -11,7 +11,7 @@ import msgspec
 from nsjudge import diskcache
 from nsjudge.benchmarks import languages
 from nsjudge.benchmarks.journal import Journal
-from nsjudge.benchmarks.judges import Judges
+from nsjudge.benchmarks.judges import Judges, insisting
 from nsjudge.benchmarks.spool import Spool
 from nsjudge.benchmarks.summary import Tally, count_of
 from nsjudge.benchmarks.task import Outcome, Sample, Steps, Task, oversized
@@ -109,7 +109,8 @@ class Grading:
                 environment=self._workload.problems.entries[task.id].environment,
             )
             limits = Limits(cpu_seconds=task.cpu_seconds, memory_mb=task.memory_mb)
-            return task.answers(msgspec.structs.replace(self._base(task, reference), limits=limits))
+            base = msgspec.structs.replace(self._base(task, reference), limits=limits)
+            return insisting(task.answers(base), f"the reference solution of {task.id}")
 
         for number, answers in self._judges.run(range(len(task_ids)), work):
             self._answer_numbers[task_ids[number]] = self._answers.add(answers)
@@ -132,9 +133,8 @@ class Grading:
         sample = self._workload.sample(number)
         task = self._workload.problems.task(sample.task_id)
         base, at = self._base(task, sample), self._answer_numbers.get(task.id)
-        return oversized(base) or (
-            yield from task.examine(base, b"" if at is None else self._answers[at])
-        )
+        steps = task.examine(base, b"" if at is None else self._answers[at])
+        return oversized(base) or (yield from insisting(steps, f"sample {number + 1} ({task.id})"))
 
     def outcomes(self, advance: Callable[[], None]) -> Generator[tuple[int, Outcome], None, None]:
         """Of all samples, in order. `advance` is called as each new one is judged."""

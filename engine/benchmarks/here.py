@@ -13,7 +13,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
-from nsjudge.benchmarks.judges import complete, insisting
+from nsjudge.benchmarks.judges import complete
 from nsjudge.benchmarks.task import Steps
 from nsjudge.cores import default_worker_count
 from nsjudge.errors import NsjudgeError, SandboxError
@@ -166,7 +166,7 @@ def _work_on_shares(judge: Judge, work: Callable[[int], Steps[Any]], pipe: Conne
                 share, done = pipe.recv(), []
                 share_ends_at = time.monotonic() + _SHARE_SECONDS
                 for number in share:
-                    done.append(complete(insisting(work(number)), judge_one))
+                    done.append(complete(work(number), judge_one))
                     if time.monotonic() > share_ends_at:
                         break
                 pipe.send(done)

@@ -25,7 +25,9 @@ class Judges(Protocol):
     def close(self) -> None: ...
 
 
-def insisting(steps: Steps[T], pauses_seconds: Sequence[float] = PAUSES_SECONDS) -> Steps[T]:
+def insisting(
+    steps: Steps[T], what: str, pauses_seconds: Sequence[float] = PAUSES_SECONDS
+) -> Steps[T]:
     """Submits again after a failure of ours, which `steps` never sees. In the end it is raised."""
     result = None
     while True:
@@ -36,7 +38,7 @@ def insisting(steps: Steps[T], pauses_seconds: Sequence[float] = PAUSES_SECONDS)
         pauses = iter(pauses_seconds)
         while (result := (yield submission)).verdict in (None, Verdict.JUDGE_ERROR):
             if (pause_seconds := next(pauses, None)) is None:
-                raise SandboxError(f"judging failed every time: {result.message or result.status}")
+                raise SandboxError(f"{what} could not be judged: {result.message or result.status}")
             time.sleep(pause_seconds)
 
 

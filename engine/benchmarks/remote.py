@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from nsjudge.benchmarks.judges import insisting
 from nsjudge.benchmarks.task import Steps
 from nsjudge.client import Client
 from nsjudge.errors import InvalidInput, NsjudgeError
@@ -116,7 +115,7 @@ class _Batches:
                 elif (number := next(self._numbers, None)) is None:
                     break
                 else:
-                    self._advance(number, insisting(self._work(number)), None, waiting)
+                    self._advance(number, self._work(number), None, waiting)
         return batch
 
     def cancel(self) -> None:

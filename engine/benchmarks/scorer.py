@@ -50,7 +50,7 @@ def reward(reply: str, truth: Any, options: Options) -> float:
     while True:
         try:
             with _on_server(url) if url else _here() as judge:
-                return complete(insisting(_steps(task, base, options), ()), judge)
+                return complete(insisting(_steps(task, base, options), "the reply", ()), judge)
         except (NsjudgeError, OSError) as error:
             # A self-test can fail for the same passing reasons as any other run.
             if isinstance(error, InvalidInput) and error.code != "language_unavailable":

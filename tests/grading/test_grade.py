@@ -99,6 +99,7 @@ def test_no_input_is_overwritten(tmp_path):
     assert "cannot be written" in refusal(
         tmp_path, samples, HUMANEVAL, "--report", tmp_path / "a/b"
     )
+    assert "would be read as input" in refusal(tmp_path, tmp_path)
     assert samples.read_text() == before
 
 
@@ -182,10 +183,10 @@ def test_our_failure_is_retried_and_in_the_end_raised():
 
     def judging(*verdicts):
         results = (Result(language="python", verdict=verdict) for verdict in verdicts)
-        return complete(insisting(steps(), [0, 0]), lambda _: next(results))
+        return complete(insisting(steps(), "sample 7", [0, 0]), lambda _: next(results))
 
     assert judging(Verdict.JUDGE_ERROR, None, Verdict.ACCEPTED) == "accepted"
-    with pytest.raises(SandboxError):
+    with pytest.raises(SandboxError, match="sample 7 could not be judged"):
         judging(*[Verdict.JUDGE_ERROR] * 3)
 
 

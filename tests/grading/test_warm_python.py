@@ -11,7 +11,9 @@ import yaml
 from nsjudge import Limits, Submission, Test
 from nsjudge.judging import Judge
 from nsjudge.settings import load_settings
-from tests.support import SLOWNESS, enforcement
+from tests.support import SLOWNESS, enforcement, judge
+
+pytest_plugins = ["tests.support.languages"]
 
 PROGRAMS = yaml.safe_load(Path(__file__).with_name("warm_programs.yaml").read_text())
 STDIN = "héllo\r\n1 2\nlast"
@@ -93,6 +95,15 @@ def test_the_harness_is_the_same_as_a_plain_script(pair):
 
         assert warm == cold
         assert verdict in cold
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("language", ["pypy"])
+def test_the_harness_runs_under_pypy(language, installed):
+    result = judge(language, HARNESSED_SOURCE, HARNESSED)
+
+    assert [test.verdict for test in result.tests] == ["accepted", "accepted", "wrong_answer"]
+    assert "claims to be equal to anything" in result.tests[2].stderr
 
 
 @pytest.mark.extended

@@ -52,8 +52,6 @@ class HumanEvalX(Task):
         self._problem = problem = fields(record, _Problem)
         self.id, self.prompt, self.test = problem.task_id, problem.prompt, problem.test
         self.language = canonical(self.id.partition("/")[0])
-        if self.language not in _LANGUAGES:
-            raise ValueError(f"{self.id}: this format works for {', '.join(_LANGUAGES)}")
         self.function = restating.function_name(self.prompt)
         if self.language == "python":
             self.function = [None, *re.findall(r"(?m)^def +(\w+)", self.prompt)][-1]
@@ -62,6 +60,10 @@ class HumanEvalX(Task):
             self.test = self.test.replace("assert.New(t)", "nsjudgeAssert{t}") + _GO_ASSERT
         if problem.canonical_solution is not None:
             self.references = [Sample(self.id, problem.canonical_solution)]
+
+    def validate(self) -> None:
+        if self.language not in _LANGUAGES:
+            raise ValueError(f"{self.id}: this format works for {', '.join(_LANGUAGES)}")
 
     def program(self, sample: Sample) -> str:
         if self.language == "python" and not (sample.is_whole or sample.is_extracted):

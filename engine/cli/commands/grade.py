@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from nsjudge.benchmarks import report as reporting
+from nsjudge.benchmarks.files import is_read_in_a_folder
 from nsjudge.benchmarks.formats import FORMATS
 from nsjudge.benchmarks.grading import Grading
 from nsjudge.benchmarks.here import Here
@@ -143,6 +144,8 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
             for other in others
         ):
             raise InvalidInput(f"{path} would be overwritten: give the output a file of its own")
+        if is_read_in_a_folder(path) and {p.resolve() for p in inputs} & {*path.resolve().parents}:
+            raise InvalidInput(f"{path} would be read as input next time: name it results.jsonl")
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InvalidInput(f"{path} cannot be written: check that its folder exists")
 
