@@ -226,9 +226,9 @@ def schema_for(record: type[Struct], *, reply: bool = False) -> type[marshmallow
         for field in msgspec.structs.fields(record)
     }
     unknown = marshmallow.INCLUDE if reply else marshmallow.RAISE
-    meta = type("Meta", (), {"register": False, "unknown": unknown})
-    members = {**declared, "Meta": meta, "__doc__": record.__doc__}
-    return type(record.__name__, (marshmallow.Schema,), members)
+    about = {"description": " ".join(record.__doc__.split())} if record.__doc__ else {}
+    meta = type("Meta", (), {"register": False, "unknown": unknown, **about})
+    return type(record.__name__, (marshmallow.Schema,), {**declared, "Meta": meta})
 
 
 @functools.lru_cache(maxsize=256)

@@ -16,7 +16,7 @@ from tests.support.server import Server
 
 QUICK = {"language": "bash", "source": "true"}
 # Health, and pages that are the same for everyone.
-OPEN = re.compile(r"/v1/health(/live)?|/v1/openapi\.json|/|/console/.*")
+OPEN = re.compile(r"/v1/health(/live)?|/v1/openapi\.json|/|/console(/.*)?")
 
 
 @pytest.fixture(scope="module")
