@@ -69,7 +69,8 @@ class Hold(Generic[T]):
 
         @after_this_request
         def discard(response: Response) -> Response:
-            response.call_on_close(lambda: _discard(store, record))
+            if record.status != "cancelled":  # Whoever cancelled it has yet to read it.
+                response.call_on_close(lambda: _discard(store, record))
             return response
 
         return result, self._note

@@ -141,6 +141,7 @@ def test_without_a_seat_each_protocol_says_so(keyed, api_of):
     cancelled = first.result().json()
     assert (cancelled["status"], cancelled["run_result"]) == ("SandboxError", None)
     assert "cancelled" in cancelled["message"]
+    assert [each.status for each in work_of(keyed, key)] == ["cancelled"]
 
 
 def test_a_result_that_was_delivered_stays_only_in_the_audit_log(keyed):
