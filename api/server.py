@@ -12,6 +12,7 @@ from typing import Any
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
+from gunicorn.http.body import ChunkedReader
 from gunicorn.workers.gthread import ThreadWorker
 
 from nsjudge.api.app import create_app
@@ -42,6 +43,16 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
         if not keep_alive:
             _linger(conn.sock)
         return keep_alive
+
+    def handle_request(self, req: Any, conn: Any) -> Any:
+        """gunicorn would promise to keep the connection, and then drop it over an unread body."""
+        asked_to_close = req.should_close
+        req.should_close = lambda: asked_to_close() or _has_unread_bytes(req.body.reader)
+        return super().handle_request(req, conn)
+
+
+def _has_unread_bytes(reader: Any) -> bool:
+    return reader.parser is not None if isinstance(reader, ChunkedReader) else reader.length > 0
 
 
 def _linger(connection: socket.socket) -> None:

@@ -102,6 +102,18 @@ def test_gzip_is_limited_by_what_it_unpacks_to(promptly):
     assert "max_body_mb" in reply.json()["error"]["message"]
 
 
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_a_reply_says_so_when_the_connection_will_not_be_kept(capped, is_chunked):
+    body = START + b'"metadata": 1' + b" " * (1 << 20) + b"}"
+
+    def connection_after(path):
+        reply = capped.http.post(path, content=iter([body]) if is_chunked else body)
+        return reply.status_code, reply.headers["Connection"]
+
+    assert connection_after("/v1/nowhere") == (404, "close")
+    assert connection_after("/v1/submissions") == (202, "keep-alive")
+
+
 def test_what_contests_really_use_is_within_the_limits(capped):
     tests = [{"stdin": "x" * 30_000, "expected": str(n)} for n in range(2000)]
     body = {"language": "bash", "source": "true", "tests": tests, "limits": {"memory_mb": 2048}}
