@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import comparing, compilers, contests, grading, per_test, reporting, scaling
+from benchmarks import comparing, compilers, contests, grading, per_test, reporting, scaling, workspaces
 from benchmarks.rig import Rig
 
 # Each group of rows, and whether it compares speed with something else, and so is in the chart.
@@ -27,6 +27,8 @@ GROUPS = {
     "interactive": (contests.interaction, False),
     "import": (contests.large_package, False),
     "judge0": (contests.judge0_requests, False),
+    "workspace": (workspaces.calls, False),
+    "idle": (workspaces.idle, False),
     "memory": (per_test.idle_memory, False),
 }
 FILE = click.Path(exists=True, dir_okay=False)
