@@ -10,7 +10,16 @@ from pathlib import Path
 
 import click
 
-from benchmarks import comparing, compilers, contests, grading, per_test, reporting, scaling, workspaces
+from benchmarks import (
+    comparing,
+    compilers,
+    contests,
+    grading,
+    per_test,
+    reporting,
+    scaling,
+    workspaces,
+)
 from benchmarks.rig import Rig
 
 # Each group of rows, and whether it compares speed with something else, and so is in the chart.
