@@ -19,8 +19,12 @@ from tests.support import NSJUDGE, SHARED, cli, install
 
 CORPUS = SHARED / "corpus"
 MBXP_PUBLISHED = {"python": 82.24, "js": 78.67, "java": 85.30, "cpp": 79.60}
-# For a slice: which of the first tasks' samples fail, from a whole run that met the published figure.
-MBXP_SLICE = {"js": (40, set()), "java": (10, set()), "cpp": (10, set())}
+# For a slice: how many tasks, and those whose sample fails when mxeval's own commands run it.
+MBXP_SLICE = {
+    "js": (40, {1, 2, 5, 18, 26, 29, 31, 37, 39}),
+    "java": (10, set()),
+    "cpp": (10, {1, 2, 4}),
+}
 # The first returns a boolean where its tests want a pair; the second gives [0, 0] for 0.
 WRONG_REFERENCES = {"JavaScript/112", "JavaScript/155"}
 # Those that need a library, or that are known to fail, are in every slice.
@@ -107,7 +111,7 @@ class Checks:
             _, rows = self._grade(samples, problems, *self._only(ids))
             failed = {int(row["task_id"].partition("/")[2]) for row in rows if not row["passed"]}
             assert failed == failing, failed
-            return f"the first {count} are as in a whole run"
+            return f"the first {count} get the verdicts of mxeval's commands"
         summary, _ = self._grade(samples, problems)
         ours, published = 100 * summary["pass@1"], MBXP_PUBLISHED[language]
         found = f"pass@1 {ours:.2f}% ({summary['passed']}/{summary['samples']}), published {published:.2f}%"
