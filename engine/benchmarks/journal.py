@@ -72,6 +72,9 @@ class Journal:
         """The next run of the same samples judges them again."""
         if self._path:
             self._path.unlink(missing_ok=True)
+            self._path = None
 
     def close(self) -> None:
+        if not self._end:
+            self.discard()
         self._file.close()

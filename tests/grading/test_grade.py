@@ -26,6 +26,17 @@ MANY = [
 ]
 
 
+@pytest.fixture
+def journals(tmp_path, monkeypatch):
+    """The folder of a cache in which no other test has left a journal."""
+    usual, own = load_settings().cache_path, tmp_path / "cache"
+    own.mkdir()
+    for name in ("prepared", "languages"):
+        (own / name).symlink_to((usual / name).resolve())
+    monkeypatch.setenv("NSJUDGE_CACHE_DIR", str(own))
+    return own / "grading"
+
+
 def test_the_summary_and_the_lines(tmp_path):
     samples = [sample | {"n": n, "passed": "stale"} for n, sample in enumerate(MIXED)]
 
@@ -123,10 +134,9 @@ def test_an_installed_library_is_used(tmp_path):
     assert grade(tmp_path, [uses_numpy, RIGHT[1]]).summary["pass@1"] == 1
 
 
-def start(folder, *options):
+def start(folder, journals):
     """A run of MANY that has judged some of them."""
-    journals = load_settings().cache_path / "grading"
-    arguments = map(str, command(folder, MANY, HUMANEVAL, "--workers", 2, *options))
+    arguments = map(str, command(folder, MANY, HUMANEVAL, "--workers", 2))
     process = subprocess.Popen(
         [NSJUDGE, *arguments], stdout=subprocess.PIPE, start_new_session=True
     )
@@ -139,12 +149,12 @@ def assert_whole(rows):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_an_interrupted_run_resumes(tmp_path, how):
-    process, workers = start(tmp_path)
+def test_an_interrupted_run_resumes(tmp_path, journals, how):
+    process, workers = start(tmp_path, journals)
     os.kill(process.pid, how) if how == signal.SIGKILL else os.killpg(process.pid, how)
     assert process.wait() != 0
     wait_until(lambda: not any(w.is_running() and w.status() != "zombie" for w in workers))
-    (journal,) = (load_settings().cache_path / "grading").iterdir()
+    (journal,) = journals.iterdir()
     with journal.open("ab") as file:
         file.write(b'[319,{"verdict":"acc')
 
@@ -155,18 +165,18 @@ def test_an_interrupted_run_resumes(tmp_path, how):
     assert not journal.exists()
 
 
-def test_changed_samples_do_not_resume(tmp_path):
-    process, _ = start(tmp_path)
+def test_changed_samples_do_not_resume(tmp_path, journals):
+    process, _ = start(tmp_path, journals)
     process.terminate()
     process.wait()
-    (journal,) = (load_settings().cache_path / "grading").iterdir()
+    (journal,) = journals.iterdir()
 
     assert grade(tmp_path, MANY[:3]).summary["resumed"] == 0
-    journal.unlink()
+    assert list(journals.iterdir()) == [journal]
 
 
-def test_a_dead_worker_or_jail_fails_no_sample(tmp_path):
-    process, workers = start(tmp_path)
+def test_a_dead_worker_or_jail_fails_no_sample(tmp_path, journals):
+    process, workers = start(tmp_path, journals)
     workers[0].kill()
     for jail in workers[1].children():
         jail.kill()
@@ -208,11 +218,12 @@ def test_a_server_gives_the_same_lines(tmp_path, server):
         assert 0 < there.summary["pass@1"] < 1
 
 
-def test_a_servers_refusal_is_not_a_failed_sample(tmp_path, server):
+def test_a_servers_refusal_is_not_a_failed_sample(tmp_path, journals, server):
     done = cli(*command(tmp_path, RIGHT, HUMANEVAL, "--url", server.url, "--cpu-seconds", 999))
 
     assert done.returncode == 2
     assert "max_cpu_seconds" in done.stderr
+    assert not list(journals.iterdir())
 
 
 class Page(html.parser.HTMLParser):
