@@ -5,6 +5,7 @@ import os
 import threading
 from typing import Any
 
+from nsjudge import forks
 from nsjudge.errors import InvalidInput
 from nsjudge.judging import Judge
 from nsjudge.records import Problem, Result, Submission, rules, schemas
@@ -53,12 +54,14 @@ def judge(
     checked = schemas.submission_from(submission, fields)
     if checked.problem is not None:
         raise InvalidInput.at("problem", "stored problems are on a server; here, pass a Problem")
-    local = shared_judge()
+    with forks.held_off():
+        local = shared_judge()
     rules.check_submission(checked, local.settings, has_problem=problem is not None)
     if problem is not None:
         problem = schemas.load(Problem, problem)
         rules.check_problem(problem, local.settings)
-    try:
-        return local.judge(checked, problem).shown(include_hidden=include_hidden)
-    finally:
-        local.sandbox.settle()
+    with forks.held_off():
+        try:
+            return local.judge(checked, problem).shown(include_hidden=include_hidden)
+        finally:
+            local.sandbox.settle()

@@ -10,7 +10,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from nsjudge.benchmarks import forks, host_slots, languages
+from nsjudge import forks
+from nsjudge.benchmarks import host_slots, languages
 from nsjudge.benchmarks.extraction import extract
 from nsjudge.benchmarks.ground_truth import task_from
 from nsjudge.benchmarks.judges import complete, insisting

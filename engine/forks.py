@@ -11,26 +11,26 @@ from contextlib import contextmanager
 
 _door = threading.Lock()
 _emptied = threading.Condition()
-_inside = 0
+_inside: list[int] = []
 
 
 @contextmanager
 def held_off() -> Iterator[None]:
-    global _inside
     with _door, _emptied:
-        _inside += 1
+        _inside.append(thread := threading.get_ident())
     try:
         yield
     finally:
         with _emptied:
-            _inside -= 1
+            _inside.remove(thread)
             _emptied.notify_all()
 
 
 def _before_fork() -> None:
     _door.acquire()
     with _emptied:
-        _emptied.wait_for(lambda: not _inside)
+        # A signal handler may fork in a thread that is judging.
+        _emptied.wait_for(lambda: set(_inside) <= {threading.get_ident()})
 
 
 os.register_at_fork(
