@@ -60,9 +60,9 @@ class _GoJudge:
             **limits,
         }
 
-    def run_tests(self, connections: int, per_request: int) -> None:
+    def run_tests(self, connections: int, per_request: int, count: int = TESTS) -> None:
         def share(index: int) -> None:
-            numbers = range(index, TESTS, connections)
+            numbers = range(index, count, connections)
             for start in range(0, len(numbers), per_request):
                 some = numbers[start : start + per_request]
                 commands = [self._command(["a"], f"{n}\n") | self._program for n in some]
@@ -94,7 +94,7 @@ def c_tests(rig: Rig) -> Iterator[Row]:
     if url := rig.peers["go_judge"]:
         peer = _GoJudge(url)
         ways = [(connections, size) for connections in (1, 2, 4) for size in (1, 2, 10)]
-        trials = alternate(*(functools.partial(peer.run_tests, *way) for way in ways), rounds=2)
+        trials = alternate(*(functools.partial(peer.run_tests, *w, 120) for w in ways), rounds=2)
         _, best = min(zip(map(min, trials), ways, strict=True))
         ours, theirs = alternate(judge, lambda: peer.run_tests(*best), rounds=rig.rounds)
         beside = f"go-judge at its best ({best[0]} connections, {best[1]} runs to a request)"

@@ -1,5 +1,6 @@
 """What a worker tells the rest of the service about itself, and which queues are its to serve."""
 
+import logging
 import os
 import socket
 import time
@@ -17,10 +18,8 @@ from nsjudge.store.workers import WorkerState
 from nsjudge.version import VERSION
 
 _REPEAT_LANGUAGES_SECONDS = 30
-_NOT_SHARED = (
-    "the blob store {} is not the one that the API uses: give both the same blob_url, "
-    "or wait for the API to start"
-)
+_NOT_SHARED = "the blob store {} is not the one that the API uses: give both the same blob_url"
+_NO_API = "no API has started on this Redis yet"
 
 
 class Presence:
@@ -48,8 +47,11 @@ class Presence:
         if not any(language.available for language in self._languages):
             reasons = [language.reason for language in self._languages if language.reason]
             return next((r for r in reasons if "jail" in r), "no language passes its self-test")
-        self._shares_blobs = self._shares_blobs or self._store.blobs.is_shared()
-        return None if self._shares_blobs else _NOT_SHARED.format(self._store.blobs.url)
+        blobs = self._store.blobs
+        if not (self._shares_blobs or blobs.is_marked()):
+            return _NO_API
+        self._shares_blobs = self._shares_blobs or blobs.is_shared()
+        return None if self._shares_blobs else _NOT_SHARED.format(blobs.url)
 
     def announce(self, *, busy: bool) -> None:
         languages, trouble = self._languages, self._trouble()
@@ -78,14 +80,16 @@ class Presence:
             self._announced = languages if is_known and not trouble else [], time.monotonic()
         own = [QueueName.of(priority, [offer]) for priority in PRIORITIES for offer in offers]
         self.queues = own + [q for q in existing if q.is_readable and set(q.needs) <= set(offers)]
-        self._mention(trouble and f"taking no work: {trouble}")
+        # On a first start a worker is often ready before the API, which is no cause for alarm.
+        level = logging.INFO if trouble == _NO_API else logging.WARNING
+        self._mention(trouble and f"taking no work: {trouble}", level)
         for queue in existing:
             self._mention(
                 not queue.is_readable
                 and f"leaving records of format {queue.format} to newer workers"
             )
 
-    def _mention(self, text: str | bool | None) -> None:
+    def _mention(self, text: str | bool | None, level: int = logging.WARNING) -> None:
         if isinstance(text, str) and text not in self._mentioned:
             self._mentioned.add(text)
-            log.warning(text)
+            log.log(level, text)

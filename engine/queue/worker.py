@@ -22,13 +22,13 @@ from nsjudge.logs import log
 from nsjudge.queue import reaper
 from nsjudge.queue.clerk import Clerk
 from nsjudge.queue.lanes import Lanes
-from nsjudge.queue.periodic import every
 from nsjudge.queue.presence import Presence
 from nsjudge.sandbox import folders
 from nsjudge.settings import Settings
 from nsjudge.store import Store
 from nsjudge.store.database import OUTAGE, PREFIX, NewerFormat
 from nsjudge.store.jobs import JOB_FUNCTION, QueueName
+from nsjudge.store.periodic import every
 
 _LISTEN_SECONDS = 1
 _PAUSE_SECONDS = 0.2

@@ -5,7 +5,6 @@ import time
 
 from nsjudge.logs import log
 from nsjudge.queue import reaper
-from nsjudge.queue.periodic import every
 from nsjudge.service import audit
 from nsjudge.service.batching import Batching
 from nsjudge.service.callbacks import Courier
@@ -17,6 +16,7 @@ from nsjudge.service.watching import Watching, no_submission
 from nsjudge.service.workspaces import Desk
 from nsjudge.settings import Settings
 from nsjudge.store import Store
+from nsjudge.store.periodic import every
 from nsjudge.store.stored import Stored
 
 

@@ -23,13 +23,13 @@ from nsjudge.errors import (
 )
 from nsjudge.judging import Judge
 from nsjudge.logs import log
-from nsjudge.queue.periodic import every
 from nsjudge.records import Verdict
 from nsjudge.records.workspaces import WorkspaceInfo
 from nsjudge.sandbox import folders
 from nsjudge.sandbox.kernel import read_text
 from nsjudge.settings import Settings
 from nsjudge.store.database import OUTAGE, Database
+from nsjudge.store.periodic import every
 from nsjudge.store.workspaces import HostState, Workspaces, lost_workspace, no_workspace
 from nsjudge.version import VERSION
 from nsjudge.workspaces import kits, messages, transfers
