@@ -58,8 +58,17 @@ def parse_json(text: str) -> Any:
     return value
 
 
-def nested(value: Any) -> Any:
-    return parse_json(value) if isinstance(value, str) and value.strip() else value
+def nested(value: Any, name: str) -> Any:
+    """The value of the field `name`, which a data set may keep as JSON in a string."""
+    if not (isinstance(value, str) and value.strip()):
+        return value
+    try:
+        return parse_json(value)
+    except json.JSONDecodeError as error:
+        found = error.doc[error.pos :][:20]
+        where = f"at {found!r}" if found else "at its end"
+        problem = error.msg.removesuffix(" at")
+        raise ValueError(f"`{name}` does not hold valid JSON: {problem}, {where}") from None
 
 
 def records(paths: Iterable[Path]) -> Iterator[tuple[str, Record]]:

@@ -108,7 +108,8 @@ class Problems:
         kind = self.kind if self._is_named else formats.recognise(record) or self.kind
         if kind is None:
             problem = (
-                f"is not a problem in a known format; its fields are {', '.join(record)[:200]}"
+                f"is not a problem in a known format; its fields are {', '.join(record)[:200]}. "
+                "Name the format with --format to be told what it lacks"
             )
             raise InvalidInput(f"{place}: {problem}", "unknown_format")
         if self.kind not in (None, kind):

@@ -47,7 +47,7 @@ def _under(
 ) -> Iterator[Found]:
     field, given = _code(record, names)
     if field == "solutions":
-        given = nested(given)  # APPS keeps its list in a string.
+        given = nested(given, field)  # APPS keeps its list in a string.
     if not isinstance(given, list):
         yield Found(task_id, field, _text(given, field), label | record if apart else record)
         return

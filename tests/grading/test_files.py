@@ -197,6 +197,21 @@ def test_samples_may_come_in_lists(tmp_path, record, options):
     assert read(write(tmp_path / "s", [record]), mbpp, **options) == [("7", "a"), ("7", "b")]
 
 
+@pytest.mark.parametrize(
+    "problem",
+    [
+        {"public_tests": {"input": ["1"], "output": ["1"]}},
+        {"language": "py", "prompt": "", "tests": "assert 1"},
+    ],
+    ids=["codecontests", "multipl-e"],
+)
+def test_a_name_with_spaces_around_it_finds_its_task(tmp_path, problem):
+    problems = write(tmp_path / "p", [problem | {"name": "1_A. Sum "}])
+    samples = write(tmp_path / "s", [{"name": "1_A. Sum ", "completion": "a"}])
+
+    assert [task for task, _ in read(samples, problems)] == ["1_A. Sum"]
+
+
 def test_tasks_are_picked_by_id(tmp_path, problems):
     samples = write(tmp_path / "s", RIGHT)
 

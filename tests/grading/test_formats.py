@@ -7,6 +7,7 @@ import zlib
 
 import pytest
 
+from nsjudge.benchmarks.formats.livecodebench import LiveCodeBench
 from tests.grading.examples import HUMANEVAL, RIGHT, grade, refusal
 
 A, W, E, C, T = "accepted", "wrong_answer", "runtime_error", "compile_error", "time_limit_exceeded"
@@ -254,6 +255,28 @@ def test_livecodebench_tasks_are_picked_by_date(tmp_path):
 
     assert [(row["question_id"], row["index"]) for row in graded.rows] == [("3001", 0), ("3001", 1)]
     assert (graded.summary["unselected_samples"], graded.summary["missing_tasks"]) == (4, [])
+
+
+@pytest.mark.parametrize("date", ["2024-05-01", " 2024-05-01 00:00:00+00:00", 1714521600000])
+def test_a_livecodebench_date_is_read_as_tools_write_it(date):
+    assert LiveCodeBench(LIVECODEBENCH[0] | {"contest_date": date}).date == "2024-05-01"
+
+
+@pytest.mark.parametrize(
+    ("changed", "said"),
+    [
+        ({"metadata": None}, "its tests call a function, but `metadata` has no `func_name`"),
+        ({"metadata": "{'func_name': 'f'}"}, "`metadata` does not hold valid JSON: Expecting"),
+        ({"public_test_cases": '[{"input": ""'}, "`public_test_cases` does not hold valid JSON"),
+        ({"contest_date": "01/05/2024"}, "write `contest_date` as YYYY-MM-DD, not '01/05/2024'"),
+        ({"contest_date": 1714521600}, "write `contest_date` as YYYY-MM-DD"),
+        ({"contest_date": 1e300}, "write `contest_date` as YYYY-MM-DD"),
+    ],
+)
+def test_a_damaged_livecodebench_problem_is_refused(tmp_path, changed, said):
+    samples = [{"question_id": "3001", "code": ""}]
+
+    assert f"line 1: {said}" in refusal(tmp_path, samples, [LIVECODEBENCH[1] | changed])
 
 
 def test_a_pickle_is_never_run(tmp_path):

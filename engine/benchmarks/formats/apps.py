@@ -59,11 +59,11 @@ class Apps(Task):
 
     def __init__(self, record: Record) -> None:
         self.id = identifier(record.get("problem_id", record.get("id", record.get("task_id"))))
-        self._cases = fields(nested(record["input_output"]) or {}, InputOutput)
+        self._cases = fields(nested(record["input_output"], "input_output") or {}, InputOutput)
         if not self._cases.inputs:
             raise NoTests(self.id)
         self.function = self._cases.fn_name
-        solutions = fields(nested(record.get("solutions")) or [], list[str])
+        solutions = fields(nested(record.get("solutions"), "solutions") or [], list[str])
         self.references = [Sample(self.id, code) for code in solutions]
 
     @functools.cached_property

@@ -49,7 +49,7 @@ class CodeContests(Task):
     def __init__(self, record: Record) -> None:
         if "public_tests" in record:
             problem = fields(record, _Published)
-            self.id = problem.name
+            self.id = identifier(problem.name)
             parts = filter(
                 None, [problem.public_tests, problem.private_tests, problem.generated_tests]
             )
@@ -62,7 +62,7 @@ class CodeContests(Task):
             ]
         else:
             self.id = identifier(record.get("id"))
-            cases = fields(nested(record.get("test")), list[_Reshaped])
+            cases = fields(nested(record.get("test"), "test"), list[_Reshaped])
             pairs = [(case.input["stdin"], case.output["stdout"]) for case in cases]
         if not pairs:
             raise NoTests(self.id)

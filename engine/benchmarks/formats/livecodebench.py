@@ -26,15 +26,28 @@ PRELUDE = [
     *imports(_MODULES),
     "sys.setrecursionlimit(50000)",
 ]
+# A smaller number counts something else, such as seconds.
+_LEAST_MILLISECONDS = 10**11
 _PICKLE_FRAMING = {"PROTO", "FRAME", "MEMOIZE", "PUT", "BINPUT", "STOP"}
 
 
 class _Case(Struct):
     input: str
     output: str
+    testtype: str | None = None
 
 
-def _unpacked(packed: Any) -> list[_Case]:
+def _day(date: Any) -> str:
+    """pandas and Hugging Face's datasets write a date to JSON as milliseconds since 1970."""
+    try:
+        if isinstance(date, int | float) and date > _LEAST_MILLISECONDS:
+            return str(datetime.date(1970, 1, 1) + datetime.timedelta(milliseconds=date))
+        return datetime.date.fromisoformat(str(date).strip()[:10]).isoformat()
+    except (ValueError, OverflowError):
+        raise ValueError(f"write `contest_date` as YYYY-MM-DD, not {str(date)[:40]!r}") from None
+
+
+def _unpacked(packed: Any, name: str) -> list[_Case]:
     """Private tests may be a pickled string. It is read off the pickle, which is never run."""
     if isinstance(packed, str) and packed.strip() and not packed.lstrip().startswith("["):
         try:
@@ -48,7 +61,7 @@ def _unpacked(packed: Any) -> list[_Case]:
         if len(parts) != 1 or "UNICODE" not in parts[0][0]:
             raise ValueError("its private tests are a pickle of something other than one string")
         packed = parts[0][1]
-    return fields(nested(packed) or [], list[_Case])
+    return fields(nested(packed, name) or [], list[_Case])
 
 
 def call_test(function: str, given: str, wanted: str) -> Test:
@@ -70,21 +83,24 @@ class LiveCodeBench(Task):
     def __init__(self, record: Record) -> None:
         self._record, self.id = record, identifier(record.get("question_id"))
         if date := record.get("contest_date"):
-            self.date = datetime.date.fromisoformat(str(date)[:10]).isoformat()
-        described = nested(record.get("input_output") or record.get("metadata")) or {}
-        described = fields(described, dict[str, Any])
+            self.date = _day(date)
+        name = "input_output" if record.get("input_output") else "metadata"
+        described = fields(nested(record.get(name), name) or {}, dict[str, Any])
         self.function = fields(described.get("fn_name") or described.get("func_name") or "", str)
 
     @functools.cached_property
     def _tests(self) -> list[Test]:
         if given := self._record.get("input_output"):
-            both = fields(nested(given), InputOutput)
+            both = fields(nested(given, "input_output"), InputOutput)
             pairs = list(
                 zip(*(fields(s, list[str]) for s in (both.inputs, both.outputs)), strict=True)
             )
         else:
-            packed = (self._record.get(f"{kind}_test_cases") for kind in ("public", "private"))
-            pairs = [(case.input, case.output) for cases in packed for case in _unpacked(cases)]
+            names = ("public_test_cases", "private_test_cases")
+            cases = [case for name in names for case in _unpacked(self._record.get(name), name)]
+            if not self.function and any(case.testtype == "functional" for case in cases):
+                raise ValueError("its tests call a function, but `metadata` has no `func_name`")
+            pairs = [(case.input, case.output) for case in cases]
         make = functools.partial(call_test, self.function) if self.function else series.stdin_test
         return [make(given, wanted) for given, wanted in pairs]
 

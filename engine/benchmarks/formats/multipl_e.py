@@ -8,7 +8,7 @@ from nsjudge.benchmarks import restating
 from nsjudge.benchmarks.files import Record
 from nsjudge.benchmarks.formats import cpp
 from nsjudge.benchmarks.languages import canonical
-from nsjudge.benchmarks.task import Outcome, Sample, Steps, Task, fields
+from nsjudge.benchmarks.task import Outcome, Sample, Steps, Task, fields, identifier
 from nsjudge.records import Submission
 
 _CLOSING_BRACE = re.compile(r"\s*\}[ \t]*\n")
@@ -32,7 +32,7 @@ class MultiplE(Task):
 
     def __init__(self, record: Record) -> None:
         problem = fields(record, _Problem)
-        self.id, self.language = problem.name, canonical(problem.language)
+        self.id, self.language = identifier(problem.name), canonical(problem.language)
         self.prompt, self.function = problem.prompt, restating.function_name(problem.prompt)
         if self.language == "python":
             self.function = [None, *re.findall(r"(?m)^def +(\w+)", self.prompt)][-1]
