@@ -2,27 +2,35 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from nsjudge.local import shared_judge
 from nsjudge.sandbox import host
 from nsjudge.toolchains import Choice
-from tests.support import CORE_LANGUAGES, ROOT, require_language
+from tests.support import CORE_LANGUAGES, ROOT, SHARED, require_language
 
 pytestmark = [pytest.mark.extended, pytest.mark.shared, pytest.mark.host, pytest.mark.timeout(7300)]
 
 SURVEY = "tests/sandbox/guest/survey.py"
 SUITES = ["tests/containment", "tests/sandbox"]
 EVERY_LANGUAGE = dict.fromkeys(CORE_LANGUAGES, "accepted") | {"hog": "memory_limit_exceeded"}
+UID = 4321
+# Arguments for pytest in the guest. tests/deployment judges on cgroup v2 without being asked.
+GUEST_TESTS = shlex.split(os.environ.get("GUEST_TESTS", ""))
+emulated = pytest.mark.skipif(
+    not GUEST_TESTS, reason=f"slow under emulation: ask with GUEST_TESTS='{' '.join(SUITES)}'"
+)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def prepared_as_root():
     if os.geteuid() != 0 or os.uname().machine != "x86_64":
         pytest.skip("needs root on x86_64")
@@ -52,35 +60,71 @@ def surveys(output):
     return [json.loads(line) for line in output.splitlines() if line.startswith('{"')]
 
 
-def test_as_a_user_with_no_cgroup():
-    """Directly on this machine, from an installation of the user's own."""
-    uid = 4321
+class User(NamedTuple):
+    """An ordinary user, with an installation of their own."""
+
+    python: Path
+    source: Path
+    variables: dict[str, str]
+
+    def command(self, *words):
+        drop = ["setpriv", f"--reuid={UID}", f"--regid={UID}", "--clear-groups"]
+        usual = ["prlimit", "--nofile=1024:", "env", "-i"]  # as after a usual login
+        return [*drop, *usual, *map("=".join, self.variables.items()), *map(str, words)]
+
+    def run(self, *words):
+        return output_of(*self.command(*words), cwd=self.source)
+
+
+@pytest.fixture(scope="module")
+def user(prepared_as_root):
     with tempfile.TemporaryDirectory(prefix="nsjudge-user-") as name:
         home = Path(name)
         tree = shutil.ignore_patterns(".*", "build", "bin", "*.egg-info", "__pycache__")
         shutil.copytree(ROOT, home / "source", ignore=tree)
         output_of("/usr/bin/python3", "-m", "venv", home / "venv")
-        python, needed = (
-            home / "venv/bin/python",
-            ["pytest", "pytest-timeout", "hypothesis", "psutil"],
-        )
-        output_of(python, "-m", "pip", "install", "-q", "--no-compile", home / "source", *needed)
-        path = [str(folder) for folder in tool_folders(home)] + ["/usr/bin", "/bin"]
-        os.chown(home, uid, uid)
-        options = {
-            "user": uid,
-            "group": uid,
-            "extra_groups": [],
-            "cwd": home / "source",
-            "env": {"HOME": name, "TMPDIR": name, "PATH": ":".join(path), "LANG": "C.UTF-8"},
-        }
+        python = home / "venv/bin/python"
+        needed = ["pytest", "pytest-timeout", "hypothesis", "psutil"]
+        output_of(python, "-m", "pip", "install", "-q", home / "source", *needed)
+        path = ":".join([*map(str, tool_folders(home)), "/usr/bin", "/bin"])
+        os.chown(home, UID, UID)
+        variables = {"HOME": name, "TMPDIR": name, "PATH": path, "LANG": "C.UTF-8"}
+        yield User(python, home / "source", variables)
 
-        (survey,) = surveys(output_of(python, SURVEY, *CORE_LANGUAGES, **options))
-        command = pytest_command(*SUITES, python=python, cgroup=None, own_uid=False)
-        output_of("prlimit", "--nofile=1024:", *command, **options)  # as after a usual login
+
+def test_as_a_user_with_no_cgroup(user):
+    """Directly on this machine."""
+    (survey,) = surveys(user.run(user.python, SURVEY, *CORE_LANGUAGES))
+    user.run(*pytest_command(*SUITES, python=user.python, cgroup=None, own_uid=False))
 
     assert survey.items() >= EVERY_LANGUAGE.items()
     assert survey["weaker"] == [host.NO_CGROUP]
+
+
+def on_cgroup_v2(script, folder):
+    variables = os.environ | {"VM_TIMEOUT": "7200"}
+    return output_of(SHARED / "tools/with-cgroup2", script, cwd=folder, env=variables)
+
+
+@emulated
+def test_as_root_on_cgroup_v2():
+    command = pytest_command(*GUEST_TESTS, cgroup="v2", own_uid=True, weaker=[])
+
+    assert " passed" in on_cgroup_v2(shlex.join(command), ROOT)
+
+
+@emulated
+def test_as_a_user_with_a_delegated_cgroup_v2(user):
+    user.run(user.python, SURVEY, *CORE_LANGUAGES)  # prepares them here, where it is quick
+    command = pytest_command(
+        *GUEST_TESTS, python=user.python, cgroup="v2", own_uid=False, weaker=[]
+    )
+    # What systemd does for Delegate=yes.
+    delegate = f"chown {UID} /sys/fs/cgroup/service/{{,cgroup.procs,cgroup.subtree_control}}"
+
+    script = f"{delegate} && exec {shlex.join(user.command(*command))}"
+
+    assert " passed" in on_cgroup_v2(script, user.source)
 
 
 def tool_folders(home):
