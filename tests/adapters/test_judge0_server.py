@@ -15,6 +15,15 @@ LIMITS = (
     *("cpu_time_limit", "cpu_extra_time", "wall_time_limit", "memory_limit", "stack_limit"),
     *("max_processes_and_or_threads", "max_file_size", "number_of_runs"),
 )
+STATUSES = (
+    *("In Queue", "Processing", "Accepted", "Wrong Answer", "Time Limit Exceeded"),
+    "Compilation Error",
+    *(
+        f"Runtime Error ({why})"
+        for why in ("SIGSEGV", "SIGXFSZ", "SIGFPE", "SIGABRT", "NZEC", "Other")
+    ),
+    *("Internal Error", "Exec Format Error"),
+)
 
 
 def token(key, user=None):
@@ -62,7 +71,9 @@ def test_the_information_routes_have_their_shapes(keyed, get):
     keyed.http.post("/submissions?wait=true", json=GOOD, headers=token(keyed.ann))
     (queue,), figures = get("/workers").json(), get("/statistics").json()
 
-    assert [each["id"] for each in get("/statuses").json()] == list(range(1, 15))
+    assert get("/statuses").json() == [
+        {"id": number, "description": words} for number, words in enumerate(STATUSES, start=1)
+    ]
     assert get("/about").json().keys() == {"version", "homepage", "source_code", "maintainer"}
     assert get("/about").json()["version"] == get("/version").text == "1.13.1"
     assert "MIT" in get("/license").text and "nsjail" in get("/isolate").text
@@ -76,6 +87,8 @@ def test_the_information_routes_have_their_shapes(keyed, get):
         {"language": {"id": 46, "name": "Bash"}, "count": counts["total"]}
     ]
     assert {"id": 3, "name": "Accepted"} in [each["status"] for each in figures["statuses"]]
+    assert figures["created_at"] <= figures["cached_until"]
+    assert figures["database"].keys() == {"size_pretty", "size_in_bytes"}
     assert figures["database"]["size_in_bytes"] > 0
 
 

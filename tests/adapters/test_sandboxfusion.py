@@ -186,3 +186,11 @@ def test_junit(with_libraries, number, status):
     assert (reply["status"], reply["compile_result"]["return_code"]) == (status, 0)
     assert reply["run_result"]["return_code"] == number - 1
     assert "LibTest.one" in reply["run_result"]["stdout"]
+
+
+@pytest.mark.parametrize(
+    ("method", "path"), [("POST", "/run_jupyter"), ("GET", "/list_datasets"), ("POST", "/submit")]
+)
+def test_notebooks_and_data_sets_are_not_served(server, method, path):
+    reply = server.http.request(method, f"/sandboxfusion{path}")
+    assert (reply.status_code, reply.json()) == (404, {"detail": "Not Found"})
