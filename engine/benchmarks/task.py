@@ -172,6 +172,8 @@ def explanation(test: TestResult) -> str:
         return message
     lines = [line for line in (test.stderr or "").splitlines() if line.strip()]
     if any(line.startswith("Traceback (most") for line in lines):
-        return next(line for line in reversed(lines) if not line[0].isspace())
+        last = next(line for line in reversed(lines) if not line[0].isspace())
+        is_cut = last.startswith("Traceback (most")
+        return f"{message}, after a traceback too long to keep" if is_cut else last
     telling = [line for line in lines if _TELLING.search(line) and not _STACK_FRAME.match(line)]
     return telling[-1].strip() if telling else message

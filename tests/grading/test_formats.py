@@ -50,6 +50,15 @@ def test_humaneval(tmp_path):
     ]
 
 
+def test_a_traceback_that_was_cut_is_not_quoted_as_the_cause(tmp_path):
+    call = "sum_of(numbers + [1])  # Two lines take turns, so Python folds none of them."
+    body = f"    if len(numbers) % 2:\n        return {call}\n    return {call}\n"
+
+    (row,) = check(tmp_path, HUMANEVAL[:1], [("HumanEval/0", body, E)]).rows
+
+    assert row["result"] == "failed: exited with code 1, after a traceback too long to keep"
+
+
 def test_a_test_that_draws_its_inputs_draws_the_same_each_time(tmp_path):
     test = "def check(f):\n import random\n assert f([random.random()]) < 0.5"
 
