@@ -13,7 +13,7 @@ import { tryPage } from "./pages/try.js";
 import { startHeader } from "./parts/header.js";
 import { empty, failure, waiting } from "./parts/states.js";
 
-// Each page is `async ({name, query, signal}) => nodes`. The signal ends when the page is left.
+// Each page is `async ({name, query, signal, reload}) => nodes`. Leaving it ends the signal.
 const SECTIONS = new Map([
   ["", { title: "Try", page: tryPage }],
   ["submissions", { title: "Submissions", page: submissionsPage, named: submissionPage }],
@@ -43,7 +43,7 @@ async function show() {
   let content;
   try {
     const query = new URLSearchParams(search);
-    content = await page({ name: decodeURIComponent(name), query, signal });
+    content = await page({ name: decodeURIComponent(name), query, signal, reload: show });
   } catch (error) {
     content = failure(error, show);
   }

@@ -1,5 +1,6 @@
 """A real Chromium. Any error in a page fails the test that opened it."""
 
+import functools
 import shutil
 
 import pytest
@@ -30,25 +31,36 @@ def site():
         yield server
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens an address in a new profile. `refusals` says that some requests are meant to fail."""
-    contexts, faults = [], []
+@pytest.fixture(scope="package")
+def profile_for(browser):
+    """One for each server, since a new profile costs more than most tests."""
 
-    def open_page(server, address="/", *, refusals=False, **options):
+    @functools.cache
+    def profile(url):
+        context = browser.new_context(base_url=url)
+        context.set_default_timeout(PATIENCE_MS)
+        return context
+
+    return profile
+
+
+@pytest.fixture
+def visit(profile_for):
+    """Opens an address in a new tab. `refusals` says that some requests are meant to fail."""
+    profiles, faults = [], []
+
+    def open_page(server, address="/", *, refusals=False):
         def on_log(entry):
-            if entry.type in ("error", "warning") and not (
-                refusals and entry.text.startswith(REFUSED)
-            ):
+            is_meant = refusals and entry.text.startswith(REFUSED)
+            if entry.type in ("error", "warning") and not is_meant:
                 faults.append(entry.text)
 
         def on_request(request):
             if not request.url.startswith(f"{server.url}/") or "nsj_" in request.url:
                 faults.append(f"a request for {request.url}")
 
-        contexts.append(browser.new_context(base_url=server.url, **options))
-        contexts[-1].set_default_timeout(PATIENCE_MS)
-        page = contexts[-1].new_page()
+        profiles.append(profile_for(server.url))
+        page = profiles[-1].new_page()
         page.on("console", on_log)
         page.on("request", on_request)
         page.on("pageerror", lambda error: faults.append(error.stack))
@@ -58,6 +70,9 @@ def visit(browser):
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for profile in profiles:
+        profile.set_offline(False)
+        for page in profile.pages:
+            page.evaluate("localStorage.clear()")
+            page.close()
     assert not faults

@@ -35,6 +35,8 @@ def test_scripts_serve_reaches_a_healthy_server_in_a_fresh_clone(clone):
     with Server(program=clone / "scripts/serve", command=[]) as server:
         assert server.http.get("/v1/health").status_code == 200
         assert server.client.judge(ECHO).verdict == "accepted"
+        for path in ("/", "/console/pages/try.js", "/console/styles/theme.css"):
+            assert server.http.get(path).status_code == 200
     assert sh("git", "status", "--porcelain", cwd=clone) == ""
     assert subprocess.run([clone / "scripts/setup"], capture_output=True, check=True).stderr == b""
 

@@ -1,6 +1,7 @@
 // Requests to the public API.
 
 import { queryText } from "./addresses.js";
+import { parse } from "./json.js";
 import { currentKey, reportKeyWanted } from "./key.js";
 
 export const API = new URL("../../v1/", import.meta.url);
@@ -53,7 +54,7 @@ export async function request(method, path, options = {}) {
 
 async function json(method, path, options) {
   const response = await request(method, path, options);
-  return response.json().catch((error) => {
+  return response.text().then(parse, (error) => {
     throw options?.signal?.aborted ? error : unreachable();
   });
 }

@@ -17,7 +17,7 @@ export const megabytes = (value) =>
   typeof value === "number" ? `${number(value, value < 100 ? 1 : 0)} MB` : NONE;
 
 export function score({ score, max_score }) {
-  if (typeof score !== "number" || max_score === 0) return NONE;
+  if (score === null || max_score === 0) return NONE;
   return max_score === null ? number(score) : `${number(score)} / ${number(max_score)}`;
 }
 

@@ -1,6 +1,7 @@
 // Replies that go on while the work does. EventSource cannot send a key, so these use fetch.
 
 import { ApiError, request, unreachable } from "./api.js";
+import { parse } from "./json.js";
 import { pause } from "./polling.js";
 
 const RETRY_MS = 1500;
@@ -37,7 +38,7 @@ export async function* events(id, { query, signal }) {
         const [, name, value] = line.match(/^(\w+): (.*)$/s) ?? [];
         if (name) fields[name] = value;
         if (line || !fields.event) continue;
-        const data = JSON.parse(fields.data);
+        const data = parse(fields.data);
         if (fields.event === "error") {
           throw new ApiError(data.error.code === "not_found" ? 404 : 503, data.error);
         }

@@ -16,10 +16,10 @@ import { action, card, facts, heading, table, time } from "../parts/widgets.js";
 const REFRESH_MS = 1000;
 const PAGE_SIZE = 100;
 
-// An item that was invalid has an error in place of a submission.
+// An item that was invalid, or has expired, has an error in place of a submission.
 const REFUSED = {
   Submission: (error) => h("div.reason", error.message),
-  Verdict: () => badge("invalid"),
+  Verdict: (error) => badge(error.code),
 };
 const COLUMNS = [
   ["Index", ({ index }) => number(index), "quiet"],

@@ -18,13 +18,13 @@ const SCORING = {
   product: "Product",
 };
 
+const COMPARED = { exact: "bytes", float: "numbers" };
+
 // The API leaves out the fields of a definition that have their default.
 function judgedBy({ checker, interactor }) {
   if (interactor) return "an interactor";
   const { type = "tokens", protocol = "testlib" } = checker ?? {};
-  return type === "program"
-    ? `a ${protocol} checker`
-    : `comparing ${type === "exact" ? "bytes" : type === "float" ? "numbers" : type}`;
+  return type === "program" ? `a ${protocol} checker` : `comparing ${COMPARED[type] ?? type}`;
 }
 
 /** Each group followed by those within it, with its depth and the number of tests below it. */

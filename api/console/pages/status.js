@@ -56,7 +56,9 @@ const queued = ({ queue }) => Object.values(queue.queued).reduce((sum, each) => 
 
 function tiles(history) {
   const { queue, workers, workspaces } = history.at(-1);
-  const priorities = Object.entries(queue.queued).map(([name, size]) => `${number(size)} ${name}`);
+  const priorities = Object.entries(queue.queued).map(
+    ([name, size]) => `${number(size)}\u00a0${name}`,
+  );
   const isWaiting = queue.oldest_job_seconds !== null;
   return h(
     "div.tiles",
@@ -81,6 +83,7 @@ function tiles(history) {
 }
 
 function batchTable({ batches, error }) {
+  if (error?.status === 401) return empty("Batches need a key", "Enter one with Key, at the top.");
   if (error) return empty("Batches cannot be listed", sentence(error.message));
   if (batches.length) return table(BATCH_COLUMNS, batches);
   return empty(

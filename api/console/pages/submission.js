@@ -85,7 +85,7 @@ export async function submissionPage({ name: id, signal }) {
     problems,
     card(null, summary),
     h(
-      "div.halves.result-first",
+      "div.halves",
       outcome,
       h(
         "div.stack",

@@ -47,19 +47,17 @@ export function editor(onChange) {
   });
 
   return {
-    element: [
-      h(
-        "div.editor",
-        h("div.gutter", { "aria-hidden": "true" }, numbers),
-        h("div.sheet", copy, area),
-      ),
-      h(
-        "p.keys",
-        { id: "editor-keys" },
-        h("span", h("kbd", "Ctrl"), " ", h("kbd", "Enter"), " runs"),
-        h("span", h("kbd", "Esc"), " then ", h("kbd", "Tab"), " leaves the editor"),
-      ),
-    ],
+    element: h(
+      "div.editor",
+      h("div.gutter", { "aria-hidden": "true" }, numbers),
+      h("div.sheet", copy, area),
+    ),
+    hint: h(
+      "p.keys",
+      { id: "editor-keys" },
+      h("span", h("kbd", "Ctrl"), " ", h("kbd", "Enter"), " runs"),
+      h("span", h("kbd", "Esc"), " then ", h("kbd", "Tab"), " leaves"),
+    ),
     load(text, itsLanguage) {
       area.value = text;
       language = itsLanguage;

@@ -49,7 +49,7 @@ export function programForm(languages, runButton, onChange) {
             value: environments.includes(draft.environment) ? draft.environment : "",
             oninput: ({ target }) => (draft.environment = target.value),
           },
-          options([["", "No extra libraries"], ...environments.map((each) => [each, each])]),
+          options([["", "No libraries"], ...environments.map((each) => [each, each])]),
         ),
     );
   }
@@ -77,6 +77,7 @@ export function programForm(languages, runButton, onChange) {
     { type: "button", onclick: () => chooser.click() },
     "Open a file",
   );
-  const bar = h("div.bar", picker, extras, openButton, chooser, runButton);
-  return { element: h("section.card", bar, problems, code.element), language };
+  const bar = h("div.bar", picker, openButton, chooser, runButton);
+  const foot = h("div.bar.foot", extras, code.hint);
+  return { element: h("section.card", bar, problems, code.element, foot), language };
 }

@@ -95,7 +95,7 @@ export function resultView(first, { signal, query, given = new Map(), onChange =
   function update(changes) {
     result = { ...result, ...changes };
     refill(head, summary(result));
-    if (changes.compile) refill(compiler, compilerOutput(changes.compile));
+    if (result.compile && !compiler.hasChildNodes()) fill(compiler, compilerOutput(result.compile));
     cancel.hidden = isFinal(result);
     columns.hidden = !result.tests.length;
     filter.hidden = result.tests_total <= FEW_TESTS;

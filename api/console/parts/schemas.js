@@ -72,6 +72,7 @@ export function recordFields(schema, records) {
     schema: each,
     note: required.includes(name) && "required",
   }));
+  fields.sort((a, b) => Boolean(b.note) - Boolean(a.note));
   return [
     description && h("p.quiet", prose(description)),
     fields.length > 0 && fieldList(fields, records),

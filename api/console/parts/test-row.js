@@ -8,7 +8,7 @@ import { badge, isFailure } from "./verdicts.js";
 import { facts, folded } from "./widgets.js";
 
 /** How much of a limit was used. */
-export function gauge(format, used, limit) {
+function gauge(format, used, limit) {
   const share = limit && used ? Math.min(used / limit, 1) : 0;
   const bar = h(share > 0.9 ? "i.warn" : "i", { style: { width: `${share * 100}%` } });
   return h(
@@ -29,11 +29,11 @@ function details(test, given) {
       "div.outputs",
       output("Input", given?.stdin),
       output("Output", test.stdout),
-      test.stderr && output("Standard error", test.stderr),
       "returned" in test && output("Returned", JSON.stringify(test.returned)),
       output("For the jury", test.judge_message),
       Object.entries(test.files ?? {}).map(([name, data]) => output(name, data)),
     ),
+    test.stderr && output("Standard error", test.stderr),
     facts({
       Score: test.max_score !== 0 && score(test),
       "Wall time": seconds(test.wall_seconds),

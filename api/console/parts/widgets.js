@@ -20,35 +20,26 @@ export const time = (text) => h("time", { datetime: text, title: text }, moment(
 export const facts = (values) =>
   h(
     "dl.facts",
-    Object.entries(values).map(([name, value]) => value && h("div", h("dt", name), h("dd", value))),
+    Object.entries(values)
+      .filter(([, value]) => value)
+      .map(([name, value]) => h("div", h("dt", name), h("dd", value))),
   );
 
-/** Each column is [title, cell of an item, classes]: `number` aligns right, `wide` needs room. */
+/**
+ * Each column is [title, cell of an item, classes]. The class `number` aligns right, and `wide`
+ * hides it on a narrow screen. A column with nothing in it is left out.
+ */
 export function table(columns, items) {
-  const cells = (tag, content) =>
-    columns.map(([title, cell, classes]) => h(tag, { class: classes }, content(title, cell)));
-  return h(
-    "div.table",
+  const filled = columns
+    .map(([title, cell, classes]) => ({ title, classes, cells: items.map((item) => cell(item)) }))
+    .filter(({ cells }) => cells.some(Boolean));
+  const head = filled.map(({ title, classes }) => h("th", { class: classes }, title));
+  const row = (_, index) =>
     h(
-      "table",
-      h(
-        "thead",
-        h(
-          "tr",
-          cells("th", (title) => title),
-        ),
-      ),
-      h(
-        "tbody",
-        items.map((item) =>
-          h(
-            "tr",
-            cells("td", (_, cell) => cell(item)),
-          ),
-        ),
-      ),
-    ),
-  );
+      "tr",
+      filled.map(({ cells, classes }) => h("td", { class: classes }, cells[index])),
+    );
+  return h("div.table", h("table", h("thead", h("tr", head)), h("tbody", items.map(row))));
 }
 
 /** A button that does one thing at a time, and puts its failure in `problems`. */

@@ -1,0 +1,8 @@
+// JSON whose large integers keep their digits, so that a returned value is shown as it was.
+
+function keepDigits(_, value, context) {
+  if (!Number.isInteger(value) || Number.isSafeInteger(value) || !context) return value;
+  return Object.assign(Object(value), { toJSON: () => JSON.rawJSON(context.source) });
+}
+
+export const parse = (text) => JSON.parse(text, /\d{16}/.test(text) ? keepDigits : undefined);
