@@ -37,11 +37,11 @@ class Reaper:
             self._recover(submission_id.decode())
         for batch_id in abandoned_batches:
             self._store.batches.abort(batch_id.decode())
-        self._end_unserved()
         self._store.workspaces.sweep()
         deadline = time.monotonic() + _UPKEEP_SECONDS
         while self._store.submissions.expire() and time.monotonic() < deadline:
             pass
+        self._end_unserved()  # Last, since a Redis that is out of memory refuses its notes.
 
     def _recover(self, submission_id: str) -> None:
         submissions = self._store.submissions

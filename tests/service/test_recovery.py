@@ -279,6 +279,20 @@ def test_redis_out_of_memory_refuses_new_work_and_finishes_the_old(one):
     assert one.client.judge(QUICK).verdict == "accepted"
 
 
+def test_leases_are_renewed_and_results_expire_while_redis_is_out_of_memory(idle):
+    submissions = idle.store.submissions
+    running, old = idle.client.submit(QUICK), idle.client.cancel(idle.client.submit(QUICK))
+    idle.client.submit(QUICK)  # Nobody serves its queue, which the reaper tries to note.
+    submissions.claim(QUEUE, running.id, [running.id], "alive")
+    with idle.redis.pipeline() as changes:
+        changes.zadd("nsjudge:expiry", {old.id: 1}).config_set("maxmemory", 1).execute()
+    try:
+        assert submissions.renew("alive", [running.id]) == []
+        wait_until(lambda: submissions.get(old.id) is None, what="the expiry of a result")
+    finally:
+        idle.redis.config_set("maxmemory", 0)
+
+
 @pytest.mark.host
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
 def test_full_disk_acknowledges_nothing_and_passes(tmp_path):

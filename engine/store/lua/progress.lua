@@ -6,6 +6,8 @@ for _, id in ipairs(options.ids) do
   if redis.call('HGET', key, 'attempt') ~= options.attempt then
     table.insert(lost, id)
   else
+    -- A removal comes first, which lets the rest go through when Redis is out of memory.
+    redis.call('ZREM', P .. 'leases', id)
     redis.call('ZADD', P .. 'leases', now_ms() + options.lease_ms, id)
     if id == options.current then
       local compile = next_argument()
