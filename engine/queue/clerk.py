@@ -1,5 +1,6 @@
 """Judges the stored submissions that a job names."""
 
+import functools
 import os
 import threading
 import time
@@ -14,7 +15,7 @@ from nsjudge.logs import log
 from nsjudge.queue.attempt import Attempt
 from nsjudge.records import CompileResult, Result, Verdict, rules
 from nsjudge.store import Store
-from nsjudge.store.database import OUTAGE, NewerFormat, now_ms
+from nsjudge.store.database import OUTAGE, NewerFormat
 from nsjudge.store.stored import Stored
 from nsjudge.store.submissions import judge_error
 from nsjudge.toolchains import Unusable
@@ -23,6 +24,7 @@ T = TypeVar("T")
 # After this long the rest of a chunk goes back, so that urgent work and idle workers get a turn.
 _CHUNK_SECONDS = 1
 _OUTAGE_PAUSE_SECONDS = 0.2
+_REMEMBERED_REFUSALS = 100_000
 # These were settled at admission; the rest of a result is what the judge found.
 _FROM_ADMISSION = (
     "id", "created_at", "started_at", "priority", "problem", "problem_version", "batch",
@@ -40,6 +42,10 @@ class Clerk:
         self.attempt: Attempt | None = None
         # Set to take no further submission; and to give back the one that is running.
         self.draining, self.quitting = threading.Event(), threading.Event()
+        # When this worker first had to leave a submission. Time in a backlog is no part of that.
+        self._first_left_at = functools.lru_cache(_REMEMBERED_REFUSALS)(
+            lambda submission_id: time.monotonic()
+        )
 
     def _patiently(self, action: Callable[[], T]) -> T:
         """A result is worth waiting out an outage for."""
@@ -78,20 +84,24 @@ class Clerk:
             bench.close()
         except _NotForThisWorker as reason:
             log.warning("left a submission for another worker", id=record.id, reason=str(reason))
-            if now_ms() - record.created_ms > self._store.settings.unserved_seconds * 1000:
+            left_at = self._first_left_at(record.id)
+            if time.monotonic() - left_at > self._store.settings.unserved_seconds:
                 attempt.end(record, judge_error(record, f"no worker could judge it: {reason}"))
             else:
                 self._patiently(lambda: self._store.submissions.requeue([record], at_once=False))
                 attempt.forget([record.id])
 
     def _result(self, attempt: Attempt, bench: Bench, record: Stored) -> Result:
-        store = self._store
+        store, is_checked = self._store, False
         try:
             submission = store.submissions.request(record)
             problem = (
                 store.problems.definition(record.problem_blob) if record.problem_blob else None
             )
             rules.check_submission(submission, store.settings, has_problem=problem is not None)
+            is_checked = (
+                True  # The API admitted it, so a refusal above is not the submitter's fault.
+            )
             found = self._judge.judge(
                 submission,
                 problem,
@@ -110,7 +120,7 @@ class Clerk:
                 "unknown_language",
             ):
                 raise _NotForThisWorker(error) from None
-            if error.fields.keys() & {"files", "entry"}:
+            if is_checked and error.fields.keys() & {"files", "entry"}:
                 return _no_program(record, error.message)
             return judge_error(record, error.message)
         except Exception as error:

@@ -9,11 +9,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from rq import Queue
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
 import nsjudge
+from nsjudge.judging import Judge
+from nsjudge.queue.clerk import Clerk
 from nsjudge.queue.reaper import Reaper
 from nsjudge.settings import Settings
 from nsjudge.store import Store
@@ -264,6 +267,39 @@ def test_someone_who_can_write_to_redis_cannot_make_a_worker_run_their_code(idle
         assert idle.client.judge(QUICK).verdict == "accepted"
         assert worker.log.count("discarded a job") == 2
     assert not canary.exists()
+
+
+def test_blob_store_outage_is_timed_from_when_a_submission_met_it(idle):
+    submitted = idle.client.submit({**QUICK, "tests": [{"stdin": "x" * 300_000}]})
+    idle.redis.hset(f"nsjudge:submission:{submitted.id}", "created_ms", 1)  # a long backlog
+
+    def unreachable(digest):
+        raise nsjudge.Unavailable("the blob store cannot be reached")
+
+    with Judge(idle.store.settings, unreachable) as judge:
+        Clerk(idle.store, judge).judge_stored(QUEUE, submitted.id, [submitted.id])
+        assert idle.client.get(submitted).status == "queued"
+
+        impatient = Clerk(Store(replace(idle.store.settings, unserved_seconds=0.01)), judge)
+        wait_until(
+            lambda: (
+                impatient.judge_stored(QUEUE, submitted.id, [submitted.id])
+                or idle.client.get(submitted).is_final
+            )
+        )
+    result = idle.client.get(submitted)
+    assert (result.verdict, "cannot be reached" in result.message) == ("judge_error", True)
+
+
+def test_worker_with_a_lower_ceiling_than_the_api_does_not_blame_the_submitter(idle):
+    submitted = idle.client.submit({**QUICK, "files": {"a": "", "b": ""}})
+    store = Store(replace(idle.store.settings, max_files=1))
+
+    with Judge(store.settings) as judge:
+        Clerk(store, judge).judge_stored(QUEUE, submitted.id, [submitted.id])
+
+    result = idle.client.get(submitted)
+    assert (result.verdict, "max_files" in result.message) == ("judge_error", True)
 
 
 def test_redis_out_of_memory_refuses_new_work_and_finishes_the_old(one):
