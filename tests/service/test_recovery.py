@@ -254,6 +254,16 @@ def test_batch_that_was_never_acknowledged_is_taken_back(idle):
     assert not idle.redis.exists("nsjudge:depth", "nsjudge:unfinished")
 
 
+def test_batch_whose_key_is_used_again_as_it_expires_starts_afresh(idle):
+    first = idle.client.cancel_batch(idle.client.submit_batch([QUICK], idempotency_key="weekly"))
+    idle.redis.delete(f"nsjudge:batch:{first.id}")  # Redis expires it; its items wait for a sweep.
+
+    again = idle.client.submit_batch([QUICK], idempotency_key="weekly")
+
+    assert (again.id, again.status) == (first.id, "queued")
+    assert idle.redis.zrange("nsjudge:expiry", 0, -1) == []
+
+
 def test_someone_who_can_write_to_redis_cannot_make_a_worker_run_their_code(idle, tmp_path):
     canary = tmp_path / "canary"
     Queue(QUEUE, connection=idle.redis, serializer=JSONSerializer).enqueue("os.mkdir", str(canary))

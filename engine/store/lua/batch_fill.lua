@@ -2,7 +2,11 @@
 local key = P .. 'batch:' .. options.id
 if redis.call('HGET', key, 'filler') ~= options.filler then return 0 end
 redis.call('ZADD', P .. 'batches:filling', now_ms() + options.lease_ms, options.id)
-for _, id in ipairs(options.items or {}) do insert(id, next_hash()) end
+for _, id in ipairs(options.items or {}) do
+  -- An expired batch with the same Idempotency-Key may have left items that are about to expire.
+  if redis.call('EXISTS', P .. 'submission:' .. id) == 1 then remove(id) end
+  insert(id, next_hash())
+end
 for _, index in ipairs(options.errors or {}) do redis.call('HSET', key, 'error:' .. index, next_argument()) end
 if options.jobs then
   for _, job in ipairs(options.jobs) do enqueue(job.queue, job.id, next_hash(), options.created_ms, 'RPUSH') end
