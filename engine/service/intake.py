@@ -83,7 +83,7 @@ class Intake:
             record = self.prepare(caller, submission, submission_id)
         except InvalidInput:
             # What was admitted once stays admitted, even if its problem has since been deleted.
-            earlier = self._store.submissions.get(submission_id) if retry else None
+            earlier = self._earlier(submission_id) if retry else None
             if earlier and earlier.fingerprint == fingerprint:
                 return earlier
             raise
@@ -108,8 +108,12 @@ class Intake:
                     "queue_full",
                 )
             case "repeated":
-                return self._store.submissions.get(submission_id) or record
+                return self._earlier(submission_id) or record
         return record
+
+    def _earlier(self, submission_id: str) -> Stored | None:
+        """With all that a reply needs, since it may have finished."""
+        return self._store.submissions.get(submission_id, "tests", "adapter_data")
 
     def prepare(
         self,

@@ -233,6 +233,13 @@ def test_retry_with_the_same_key_makes_no_second_submission(server):
     assert (other.status_code, other.json()["error"]["code"]) == (409, "idempotency_key_reused")
 
 
+def test_retry_of_a_finished_submission_shows_its_tests(server):
+    submission, key = {"language": "bash", "source": "echo once"}, str(uuid.uuid4())
+    finished = server.client.wait(server.client.submit(submission, idempotency_key=key))
+
+    assert server.client.submit(submission, idempotency_key=key) == finished
+
+
 @pytest.mark.parametrize(
     ("saved", "headers"),
     [
