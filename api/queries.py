@@ -8,7 +8,7 @@ from marshmallow import fields, validate
 from msgspec.structs import replace
 
 from nsjudge.api.routing import caller, service
-from nsjudge.records import Blob, Data, Result, TestResult, Verdict, data
+from nsjudge.records import Blob, Data, Result, TestResult, Verdict, data, schemas
 from nsjudge.records.requests import PROBLEM_NAME
 from nsjudge.store.stored import Stored
 
@@ -21,7 +21,7 @@ def _about(description: str, **more: Any) -> dict[str, Any]:
 
 
 def _list_of(pattern: str, most: int, error: str) -> validate.Regexp:
-    return validate.Regexp(f"^({pattern})(,({pattern})){{0,{most - 1}}}$", error=error)
+    return schemas.Pattern(f"^({pattern})(,({pattern})){{0,{most - 1}}}$", error=error)
 
 
 def _including(*parts: str) -> fields.String:
@@ -72,10 +72,10 @@ class Listing(Viewing, Page):
     )
     status = fields.String(validate=validate.OneOf(["queued", "running", "finished", "cancelled"]))
     verdict = fields.String(validate=validate.OneOf([verdict.value for verdict in Verdict]))
-    problem = fields.String(validate=validate.Regexp(PROBLEM_NAME))
+    problem = fields.String(validate=schemas.Pattern(PROBLEM_NAME))
     finished_after = fields.AwareDateTime(default_timezone=datetime.timezone.utc)
     cursor = fields.String(
-        validate=validate.Regexp(r"^[0-9]{1,15}$", error="must be a next_cursor")
+        validate=schemas.Pattern(r"^[0-9]{1,15}$", error="must be a next_cursor")
     )
     tests = fields.Boolean(
         load_default=True, metadata=_about("false leaves out the results of tests")
@@ -91,7 +91,7 @@ class View:
     """How much of a result the caller has asked for, and may have."""
 
     def __init__(self, query: dict[str, Any]) -> None:
-        included = query.get("include", "").strip().split(",")
+        included = query.get("include", "").split(",")
         self.hidden, self._source = "hidden" in included, "source" in included
         self._as_base64 = query.get("encoding") == "base64"
         self._submissions, self._blobs = service().store.submissions, service().store.blobs

@@ -163,10 +163,10 @@ def _validators(meta: msgspec.Meta) -> Iterator[validate.Validator]:
     if meta.max_length is not None:
         yield validate.Length(max=meta.max_length, error="is longer than the limit of {max}")
     if meta.pattern is not None:
-        yield _Pattern(meta.pattern, error="must match {regex}")
+        yield Pattern(meta.pattern, error="must match {regex}")
 
 
-class _Pattern(validate.Regexp):
+class Pattern(validate.Regexp):
     def __call__(self, value: Any) -> Any:
         if not self.regex.fullmatch(value):  # `match` would let a last newline through
             raise ValidationError(self._format_error(value))

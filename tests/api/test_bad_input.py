@@ -111,6 +111,7 @@ def test_broken_json_is_no_server_error(server, body):
         ("GET", "/v1/submissions?staus=queued", 400, "staus"),
         ("GET", "/v1/submissions?finished_after=yesterday", 400, "finished_after"),
         ("GET", "/v1/submissions?cursor=x", 400, "next_cursor"),
+        ("GET", "/v1/submissions?cursor=1%0A", 400, "next_cursor"),
         ("GET", "/v1/batches/none", 404, "no such batch"),
         ("PUT", "/v1/blobs/abc", 400, "SHA-256"),
         ("PUT", "/v1/problems/a%20b", 400, "name must match"),
