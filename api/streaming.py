@@ -9,7 +9,7 @@ import msgspec
 from flask import Response
 
 from nsjudge.api.routing import service
-from nsjudge.errors import NsjudgeError
+from nsjudge.errors import NsjudgeError, error_object
 
 EVENT_STREAM = "text/event-stream"
 JSON_LINES = "application/x-ndjson"
@@ -40,9 +40,7 @@ def stream(parts: Iterator[bytes], media_type: str) -> Response:
         except NsjudgeError as error:
             if not is_events:
                 raise
-            yield event(
-                "error", {"error": {"code": error.code, "message": error.message, "fields": {}}}
-            )
+            yield event("error", {"error": error_object(error)})
 
     response = Response(body(), content_type=media_type, headers={"X-Accel-Buffering": "no"})
     response.call_on_close(held.close)

@@ -1,6 +1,7 @@
 """The errors that nsjudge raises on purpose."""
 
 from collections.abc import Mapping
+from typing import Any
 
 
 class NsjudgeError(Exception):
@@ -74,3 +75,7 @@ class SandboxError(NsjudgeError):
 
 class Cancelled(NsjudgeError):
     default_code = "cancelled"
+
+
+def error_object(error: NsjudgeError) -> dict[str, Any]:
+    return {"code": error.code, "message": error.message, "fields": error.fields}

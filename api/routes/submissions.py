@@ -16,6 +16,7 @@ from nsjudge.api.routing import JSON, caller, no_content, reply, route, service
 from nsjudge.errors import InvalidInput, Overloaded
 from nsjudge.records import CompileResult, Result, Submission, TestResult, rules, schemas
 from nsjudge.records.results import timestamp
+from nsjudge.store.blobs import BlobLost
 from nsjudge.store.stored import Stored
 from nsjudge.store.submissions import Filter
 
@@ -93,7 +94,13 @@ def list_submissions(query: dict[str, Any]) -> Response:
         """One at a time, since each may hold megabytes of output."""
         yield b'{"submissions":['
         for number, record in enumerate(records):
-            result = view.of_record(record) if query["tests"] else view.of_result(record.result())
+            try:
+                result = (
+                    view.of_record(record) if query["tests"] else view.of_result(record.result())
+                )
+            except BlobLost as lost:  # One must not make the rest unreadable.
+                result = record.result()
+                result.warnings = [*(result.warnings or ()), lost.message]
             yield b"," * bool(number) + msgspec.json.encode(result)
         yield b'],"next_cursor":%b}\n' % msgspec.json.encode(next_cursor)
 

@@ -12,7 +12,7 @@ from urllib.parse import quote
 import msgspec
 
 from nsjudge import errors
-from nsjudge.client.transport import Body, Transport, decode, lines, server_events
+from nsjudge.client.transport import Body, Transport, decode, error_in, lines, server_events
 from nsjudge.client.workspaces import Workspace
 from nsjudge.records import (
     Batch,
@@ -135,6 +135,8 @@ class Client:
             try:
                 with self._http.stream("GET", path, query=query, headers=headers) as response:
                     for event in server_events(response):
+                        if event["event"] == b"error":
+                            raise error_in(event["data"])
                         headers["Last-Event-ID"] = event["id"].decode()
                         if kind := _EVENTS.get(event["event"]):
                             yield decode(event["data"], kind)

@@ -24,6 +24,12 @@ _ERRORS_BY_STATUS: dict[int, type[errors.NsjudgeError]] = {
     503: errors.Unavailable,
     504: errors.Unavailable,
 }
+_STATUSES_BY_CODE = {
+    "not_found": 404,
+    "workspace_lost": 410,
+    "blob_lost": 410,
+    "quota_exceeded": 413,
+}
 # A waiting request lasts up to 300 s.
 _TIMEOUT = httpx.Timeout(360, connect=10)
 
@@ -122,8 +128,9 @@ def decode(content: bytes, kind: type[T]) -> T:
 def error_in(event: bytes) -> errors.NsjudgeError:
     """An `error` event has no status, so its code says what kind it is."""
     said = decode(event, dict[str, Any])["error"]
-    status = {"not_found": 404, "workspace_lost": 410, "quota_exceeded": 413}.get(said["code"], 503)
-    return _ERRORS_BY_STATUS[status](said["message"], said["code"])
+    return _ERRORS_BY_STATUS[_STATUSES_BY_CODE.get(said["code"], 503)](
+        said["message"], said["code"]
+    )
 
 
 def _error_of(response: httpx.Response) -> errors.NsjudgeError:

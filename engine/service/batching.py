@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from nsjudge.errors import InvalidInput, NotFound, NsjudgeError, Overloaded, Unavailable
+from nsjudge.errors import InvalidInput, NotFound, Overloaded, Unavailable, error_object
 from nsjudge.records import Batch, Submission, rules, schemas
 from nsjudge.service.caller import Caller
 from nsjudge.service.intake import NO_CAP, Intake, Retry, identity, key_reused
@@ -23,10 +23,6 @@ _CHUNKS_PER_WORKER = 4
 
 # Makes the record of an item, given its id.
 Item = Callable[[str], Stored]
-
-
-def error_object(error: NsjudgeError) -> dict[str, Any]:
-    return {"code": error.code, "message": error.message, "fields": error.fields}
 
 
 class Batching:

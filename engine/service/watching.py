@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from nsjudge.errors import NotFound, Overloaded
+from nsjudge.errors import NotFound, Overloaded, error_object
 from nsjudge.records import Batch, CompileResult, Result, TestResult
-from nsjudge.service.batching import error_object
 from nsjudge.store import Store
 from nsjudge.store.batches import item_id
+from nsjudge.store.blobs import BlobLost
 from nsjudge.store.database import OUTAGE, NewerFormat
 from nsjudge.store.notifier import Notifier
 from nsjudge.store.stored import Stored
@@ -141,7 +141,10 @@ class Watching:
                         )
                     )
                 elif record.is_final:
-                    rows.append((index, store.submissions.result(record)))
+                    try:
+                        rows.append((index, store.submissions.result(record)))
+                    except BlobLost as lost:
+                        rows.append((index, error_object(lost)))
                     if record.tests_blob:  # It is large, so it is sent before more is read.
                         break
                 else:

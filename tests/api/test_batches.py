@@ -238,6 +238,28 @@ def test_damaged_blob_is_our_failure_and_heals_on_the_next_upload(server):
     assert server.client.judge(submission).verdict == "accepted"
 
 
+def test_result_whose_output_is_lost_is_an_error_and_the_rest_can_be_read(server):
+    large = {"language": "bash", "source": "base64 /dev/urandom | head -c 300000"}
+    batch = server.client.submit_batch([{**large, "keep_output_kb": 300}, RIGHT])
+    first, second = server.client.batch_results(batch)
+    digest = server.redis.hget(f"nsjudge:submission:{first.id}", "tests_blob").decode()
+    (stored,) = server.data_dir.glob(f"blobs/*/{digest}")
+    stored.unlink()
+    try:
+        with pytest.raises(nsjudge.InvalidInput, match="missing in the blob store"):
+            list(server.client.events(first))
+        assert server.http.get(f"/v1/batches/{batch.id}/results").text.count("\n") == 2
+        lost, kept = server.client.batch_results(batch)
+        assert (lost.code, kept) == ("blob_lost", second)
+        listed = server.client.submissions(ids=[first.id, second.id])
+        assert [(r.verdict, len(r.tests)) for r in listed] == [
+            (first.verdict, 0),
+            (second.verdict, 1),
+        ]
+    finally:
+        server.client.delete(first)
+
+
 def zipped(files):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as package:
