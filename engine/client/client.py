@@ -39,6 +39,7 @@ _BLOB_BYTES = 256 * 1024
 _INLINE_TOTAL_BYTES = 16 << 20
 _SMALL_BYTES = 1024
 _WAIT_SECONDS = 60
+_IDS_AT_A_TIME = 100
 _EVENTS: dict[bytes, type[CompileResult | TestResult | Result]] = {
     b"compile": CompileResult,
     b"test": TestResult,
@@ -156,14 +157,22 @@ class Client:
         problem: str | None = None,
         finished_after: str | None = None,
     ) -> Iterator[Result]:
-        """Newest first, without the results of their tests."""
+        """Newest first; with `ids`, those in that order."""
         query = {
             "status": status,
             "verdict": verdict,
             "problem": problem,
             "finished_after": finished_after,
         }
-        query["ids"] = None if ids is None else ",".join(ids)
+        if ids is None:
+            yield from self._pages(query)
+        wanted = list(dict.fromkeys(ids or ()))
+        for start in range(0, len(wanted), _IDS_AT_A_TIME):
+            yield from self._pages(
+                query | {"ids": ",".join(wanted[start : start + _IDS_AT_A_TIME])}
+            )
+
+    def _pages(self, query: dict[str, str | None]) -> Iterator[Result]:
         while True:
             page = self._ask(dict[str, Any], "GET", "submissions", query=query)
             yield from msgspec.convert(page["submissions"], list[Result])

@@ -222,6 +222,14 @@ def test_list_filters_and_pages(server):
     assert [len(result.tests) for result in server.client.submissions(ids=made[:1])] == [1]
 
 
+def test_client_lists_any_number_of_ids(server):
+    made = server.client.judge(language="bash", source="true")
+    unknown = [str(uuid.uuid4()) for _ in range(300)]
+
+    assert list(server.client.submissions(ids=[*unknown, made.id])) == [made]
+    assert list(server.client.submissions(ids=[])) == []
+
+
 def test_retry_with_the_same_key_makes_no_second_submission(server):
     headers = {"Idempotency-Key": str(uuid.uuid4())}
     body = {"language": "bash", "source": "echo $RANDOM$RANDOM"}
