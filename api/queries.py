@@ -1,6 +1,7 @@
 """Query strings, and the view of a result that they ask for."""
 
 import datetime
+from collections.abc import Callable
 from typing import Any
 
 import marshmallow
@@ -14,6 +15,7 @@ from nsjudge.store.stored import Stored
 
 MAX_WAIT_SECONDS = 300
 MAX_PAGE = 200
+_LARGEST_INLINE_BYTES = 1 << 20
 
 
 def _about(description: str, **more: Any) -> dict[str, Any]:
@@ -92,9 +94,10 @@ class View:
 
     def __init__(self, query: dict[str, Any]) -> None:
         included = query.get("include", "").split(",")
-        self.hidden, self._source = "hidden" in included, "source" in included
+        self.hidden, self.source = "hidden" in included, "source" in included
         self._as_base64 = query.get("encoding") == "base64"
         self._submissions, self._blobs = service().store.submissions, service().store.blobs
+        self._most_bytes = service().settings.max_result_mb << 20
         if self.hidden:
             caller().require_admin("include=hidden")
 
@@ -103,18 +106,28 @@ class View:
 
     def of_result(self, result: Result) -> Result:
         result = result.shown(include_hidden=self.hidden, as_base64=self._as_base64)
-        if self._source and (record := self._submissions.get(result.id or "", "request")):
-            submission = self._submissions.request(record)
-            source = None if submission.source is None else self._inline(submission.source)
-            files = {name: self._inline(value) for name, value in submission.files.items()}
+        if self.source and (record := self._submissions.get(result.id or "", "request")):
+            submission, inline = self._submissions.request(record), self.inlining()
+            source = None if submission.source is None else inline(submission.source)
+            files = {name: inline(value) for name, value in submission.files.items()}
             result = replace(result, source=source, files=files)
         return result
 
     def of_record(self, record: Stored) -> Result:
         return self.of_result(self._submissions.result(record))
 
-    def _inline(self, value: Data) -> Any:
-        if not isinstance(value, Blob):
-            return data.to_json(value)
-        is_small = self._blobs.size_bytes(value.blob) <= 1 << 20
-        return data.to_json(self._blobs.path(value.blob)) if is_small else {"blob": value.blob}
+    def inlining(self) -> Callable[[Data], Any]:
+        """Gives blobs' contents, up to a total: a small request can name a large blob many times."""
+        room_bytes = self._most_bytes
+
+        def inline(value: Data) -> Any:
+            nonlocal room_bytes
+            if not isinstance(value, Blob):
+                return data.to_json(value)
+            size_bytes = self._blobs.size_bytes(value.blob)
+            if size_bytes > min(room_bytes, _LARGEST_INLINE_BYTES):
+                return {"blob": value.blob}
+            room_bytes -= size_bytes
+            return data.to_json(self._blobs.path(value.blob))
+
+        return inline

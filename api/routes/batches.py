@@ -118,7 +118,10 @@ def stream_results(query: dict[str, Any], id: str) -> Response:
         return b'{"index":%d,%b\n' % (index, msgspec.json.encode(fields)[1:])
 
     def parts() -> Iterator[bytes]:
-        yield from (b"".join(line(*row) for row in rows) for rows in runs)
+        for rows in runs:
+            lines = (line(*row) for row in rows)
+            # With its source, one line may hold megabytes.
+            yield from lines if view.source and rows else [b"".join(lines)]
 
     return streaming.stream(parts(), streaming.JSON_LINES)
 

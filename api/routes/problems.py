@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from nsjudge.api import bodies, queries
 from nsjudge.api.routing import caller, no_content, reply, route, service
 from nsjudge.errors import InvalidInput
-from nsjudge.records import Problem, ProblemInfo, Test, rules, schemas, wire
+from nsjudge.records import Problem, ProblemInfo, Test, data, rules, schemas, wire
 from nsjudge.records.requests import PROBLEM_NAME
 
 routes = Blueprint("problems", __name__, url_prefix="/v1/problems")
@@ -48,7 +48,13 @@ def read_problem(query: dict[str, Any], name: str) -> Response:
     problems, view = service().store.problems, queries.View(query)
     info, digest = problems.get(name, query.get("version"))
     problem = problems.definition(digest)
-    definition = msgspec.json.decode(wire.encode(problem if view.hidden else _public(problem)))
+    # Only an admin can fetch a problem's blobs, so for the rest its samples are written out.
+    shown = (
+        wire.map_data(problem, data.to_json)
+        if view.hidden
+        else wire.map_data(_public(problem), view.inlining())
+    )
+    definition = msgspec.json.decode(msgspec.json.encode(shown))
     return reply(
         replace(info, definition=definition, warnings=info.warnings if caller().is_admin else [])
     )

@@ -104,7 +104,7 @@ def list_submissions(query: dict[str, Any]) -> Response:
             yield b"," * bool(number) + msgspec.json.encode(result)
         yield b'],"next_cursor":%b}\n' % msgspec.json.encode(next_cursor)
 
-    is_large = query["tests"] and any(record.tests_blob for record in records)
+    is_large = view.source or (query["tests"] and any(record.tests_blob for record in records))
     return Response(parts() if is_large else b"".join(parts()), content_type=JSON)
 
 

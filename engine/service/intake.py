@@ -220,7 +220,8 @@ class Intake:
             if isinstance(value, Blob):
                 given.add(value.blob)
             elif data.size_bytes(value) > INLINE_BYTES:
-                value = self._store.blobs.put(value.encode() if isinstance(value, str) else value)
+                content = value.encode() if isinstance(value, str) else value
+                value = self._store.blobs.put(content, caller.owner if caller else None)
                 made.add(value.blob)
             return data.to_json(value)
 

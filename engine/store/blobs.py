@@ -88,11 +88,13 @@ class Blobs:
             changes.execute()
         return size_bytes
 
-    def put(self, content: Content) -> Blob:
-        """For data that the service itself sets aside. Nobody can refer to it by its hash."""
+    def put(self, content: Content, owner: str | None = None) -> Blob:
+        """For data that the service sets aside. Only an `owner` who sent it can name it."""
         digest = data.sha256(content)
         if not self._reserve(digest):
-            self.receive(data.chunks(content), digest, None)
+            self.receive(data.chunks(content), digest, owner)
+        elif owner is not None:
+            self._database.redis.sadd(f"{PREFIX}blob:owners:{digest}", owner)
         return Blob(digest)
 
     def missing(self, digests: Iterable[str], owner: str | None) -> list[str]:

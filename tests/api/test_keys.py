@@ -81,6 +81,31 @@ def test_one_key_cannot_reach_anothers_work_by_any_route(locked):
     assert submission.id in [result.id for result in root.submissions()]
 
 
+def test_source_is_shown_up_to_a_total_and_its_owner_can_fetch_the_rest(locked):
+    ann = nsjudge.Client(locked.url, locked.keys["ann"])
+    repeated = ann.put_blob(b"x" * (1 << 20))
+    files = {"sent": "y" * (2 << 20)} | {str(n): {"blob": repeated.blob} for n in range(40)}
+    created = locked.http.post(
+        "/v1/submissions", json={**QUICK, "files": files}, headers=bearer(locked.keys["ann"])
+    )
+
+    shown = ann.get(created.json()["id"], include_source=True)
+
+    assert shown.source == "true"
+    assert sum(isinstance(value, str) for value in shown.files.values()) == 16
+    url = f"/v1/blobs/{shown.files['sent']['blob']}"
+    assert locked.http.get(url, headers=bearer(locked.keys["ann"])).text == files["sent"]
+    assert locked.http.get(url, headers=bearer(locked.keys["bob"])).status_code == 404
+
+
+def test_any_key_can_read_a_problems_samples_whatever_is_set_aside(locked):
+    ann, _, root = (nsjudge.Client(locked.url, key) for key in locked.keys.values())
+    sample = {"stdin": "1 " * 2000, "expected": "2 " * 2000}
+    root.put_problem("long", {"tests": [sample, {"stdin": "3 " * 2000, "hidden": True}]})
+
+    assert ann.problem("long").definition["tests"] == [sample, {"hidden": True}]
+
+
 def test_owners_do_not_share_idempotency_keys(locked):
     ids = {
         nsjudge.Client(locked.url, locked.keys[name]).submit(QUICK, idempotency_key="same").id
