@@ -26,6 +26,7 @@ MESSAGES_BYTES = 64 * 1024
 # A compiler that has said this much is stopped.
 _MOST_MESSAGES_BYTES = 16 << 20
 _NO_FILES: dict[str, bytes] = {}
+_NO_MAIN = "No class has a method `public static void main(String[] args)`\n"
 
 
 class Build(Struct, frozen=True):
@@ -41,6 +42,13 @@ class Build(Struct, frozen=True):
     @property
     def ok(self) -> bool:
         return self.report is None or self.report.ok
+
+    @property
+    def report_for_starting(self) -> CompileResult | None:
+        """On the JVM a program without a main method compiles, but cannot start."""
+        if self.report and self.report.ok and self.values.get("main_class") == "":
+            return CompileResult(ok=False, output=self.report.output + _NO_MAIN)
+        return self.report
 
 
 class _Compiled(Struct):
@@ -115,14 +123,7 @@ class Builder:
     def build(self, bench: Bench, program: Program, role: str, scope: str | None) -> Build:
         """Only builds with the same `scope` are shared; with None, nothing is."""
         definition = program.toolchain.definition
-        stem = PurePosixPath(program.entry).stem
-        values: dict[str, str | Sequence[str]] = {
-            "entry": f"{PROGRAM}/{program.entry}",
-            "entry_stem": stem,
-            "entry_base": str(PurePosixPath(program.entry).with_suffix("")),
-            "sources": [f"{PROGRAM}/{name}" for name in program.sources],
-            "other_sources": [f"{PROGRAM}/{name}" for name in program.sources[1:]],
-        }
+        values = _names_of(program, f"{PROGRAM}/")
         # Programs look for their data, and scripts for each other, in the working folder.
         beside = program.sources if definition.compile else [program.entry]
         work_files = {n: c for n, c in program.files.items() if n not in beside}
@@ -135,6 +136,7 @@ class Builder:
             return Build(program, report, _NO_FILES, compiled.files, values)
         if report.ok and definition.finds_main_class:
             source = program.files[program.entry].decode(errors="replace")
+            stem = PurePosixPath(program.entry).stem
             found = jvm.main_class(compiled.files, stem, source, last=program.holds_test)
             values["main_class"] = found or ""
         return Build(program, report, compiled.files, work_files, values)
@@ -157,6 +159,18 @@ class Builder:
             return compiled
 
 
+def _names_of(program: Program, folder: str) -> dict[str, str | Sequence[str]]:
+    """The placeholders for its files, which lie in `folder`."""
+    entry, sources = PurePosixPath(program.entry), [folder + name for name in program.sources]
+    return {
+        "entry": sources[0],
+        "entry_stem": entry.stem,
+        "entry_base": str(entry.with_suffix("")),
+        "sources": sources,
+        "other_sources": sources[1:],
+    }
+
+
 def _compile(bench: Bench, program: Program, role: str) -> tuple[_Compiled, bool]:
     toolchain = program.toolchain
     step = toolchain.definition.compile
@@ -166,11 +180,7 @@ def _compile(bench: Bench, program: Program, role: str) -> tuple[_Compiled, bool
     for name, content in program.files.items():
         jail.put(name, content, executable=content.startswith(b"#!"))
     values: Values = {
-        "entry": program.entry,
-        "entry_stem": PurePosixPath(program.entry).stem,
-        "entry_base": str(PurePosixPath(program.entry).with_suffix("")),
-        "sources": program.sources,
-        "other_sources": program.sources[1:],
+        **_names_of(program, ""),
         "flags": program.flags,
         "memory_mb": str(step.limits.memory_mb),
     }

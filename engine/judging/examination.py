@@ -32,7 +32,6 @@ from nsjudge.scoring.marks import deciding
 
 Event = CompileResult | TestResult
 _SKIPPED = Finding(Verdict.SKIPPED)
-_NO_MAIN = "No class has a method `public static void main(String[] args)`\n"
 _HIDDEN_MESSAGES = "The messages are hidden, because they may quote a hidden test\n"
 
 
@@ -164,7 +163,10 @@ class Examination:
                 return [job.bench.retrying(lambda: tests.examine_given(subject, test, max_score))]
             is_joined = self._is_joined(test)
             build = harness_tests.build_for(job, subject, test) if is_joined else self._plain_build
-            report = self._checked(build, test, when="first") if is_first or is_joined else None
+            is_due = is_first or is_joined
+            report = (
+                self._checked(build, test, when="first") if is_due else build.report_for_starting
+            )
             results: list[TestResult] = []
             if report is None or report.ok:
                 if is_first:  # It stands even if the checker then fails.
@@ -209,13 +211,12 @@ class Examination:
         Most interpreters parse everything before they run anything. For those a clean exit
         shows that the syntax is right, and the check is left until a first test has failed.
         """
-        report, check = build.report, build.program.toolchain.definition.syntax_check
+        report = build.report if test.kind == "suite" else build.report_for_starting
+        check = build.program.toolchain.definition.syntax_check
         if report is None and check and check.when == when:
             report = check_syntax(self._job.bench, build, SOLUTION)
         elif report is None and check:
             report = CompileResult(ok=True)
-        if report and report.ok and test.kind != "suite" and build.values.get("main_class") == "":
-            report = CompileResult(ok=False, output=report.output + _NO_MAIN)
         if report and report.output and test.hidden and self._is_joined(test):
             report = CompileResult(ok=report.ok, output="" if report.ok else _HIDDEN_MESSAGES)
         return report

@@ -155,3 +155,16 @@ def test_every_language_with_code_tests_has_a_case_that_exits_early():
         if "code" in catalog.definition(Choice(language)).test_kinds() and not described.variant_of:
             cases = yaml.safe_load((ROOT / f"tests/programs/{language}.yaml").read_text())
             assert cases["code test exits early"]["verdict"] == "runtime_error", language
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "code"),
+    [
+        ("c", "int one(void) { return 1; }", "assert(one() == 1);"),
+        ("java", "class One { static int one() { return 1; } }", "assert One.one() == 1;"),
+    ],
+)
+def test_a_stdin_test_after_a_code_test_needs_a_main(language, source, code):
+    result = judge(language, source, [{"code": code}, {"expected": "1"}])
+    assert [test.verdict for test in result.tests] == ["accepted", "compile_error"]
+    assert "main" in result.tests[1].message
