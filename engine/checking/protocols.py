@@ -16,6 +16,12 @@ JUDGE_MESSAGE = f"{FEEDBACK}/judgemessage.txt"
 _MESSAGE_CHARACTERS = 2000
 _KATTIS_ACCEPTED, _KATTIS_REJECTED = 42, 43
 _TESTLIB_REJECTED = (1, 2, 4, 8)
+# Python, the JVM, Go and Node also exit with 1 or 2 when an error is not caught. Only the very
+# start of stderr counts, since a rejection may go on to quote the solution.
+_UNCAUGHT = re.compile(
+    rb'\s*(Traceback \(most recent call last\):|Exception in thread "|panic: '
+    rb"|(/|node:|file:)\S+:\d+\n)"
+)
 _TESTLIB_POINTS = 7
 _TESTLIB_PARTIAL_BASES = (0, 50)
 _MOST_SCORE = 1e18
@@ -112,6 +118,8 @@ def _testlib(checker: Checker, answer: Answer, test: Test) -> Finding:
     if answer.exit_code == 0:
         return Finding(Verdict.ACCEPTED, message)
     if answer.exit_code in _TESTLIB_REJECTED:
+        if _UNCAUGHT.match(answer.stderr):
+            raise BadAnswer("crashed with an uncaught error")
         return wrong
     if answer.exit_code == _TESTLIB_POINTS:
         given = re.match(r"(?:points )?(\S+)", message or "")

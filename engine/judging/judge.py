@@ -203,8 +203,6 @@ class Judge:
         )
         program = self._program(self.toolbox.get(choice), checker)
         build = self._builder.build(bench, program, role, "referee")
-        if build.report and not build.report.ok:
-            raise RefereeFailed(f"the {role} did not compile", build.report.output[:4000])
         return Referee(bench, role, checker, build)
 
     def _self_test(self, choice: Choice, toolchain: Toolchain) -> None:

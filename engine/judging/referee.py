@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from nsjudge.checking import Finding, protocols
 from nsjudge.checking.finding import shorten
 from nsjudge.judging.bench import Bench, place
-from nsjudge.judging.build import Build
+from nsjudge.judging.build import Build, check_syntax
 from nsjudge.judging.execution import Execution, Launcher, reading
 from nsjudge.records import Checker, Content, Limits, Test, Verdict
 from nsjudge.sandbox import PROGRAM, WORK, Capture, Jail, run
@@ -36,8 +36,21 @@ class RefereeFailed(Exception):
         self.finding = Finding(Verdict.JUDGE_ERROR, message, judge_message=detail or None)
 
 
+def _check_build(bench: Bench, role: str, checker: Checker, build: Build) -> None:
+    report = build.report_for_starting
+    # An interpreter exits with 1 or 2 on a syntax error, and to testlib those are rejections.
+    is_ambiguous = checker.protocol == "testlib" and role != "grader"
+    if report is None and is_ambiguous and build.program.toolchain.definition.syntax_check:
+        # A package may put files beside it that it never loads.
+        alone = {**build.values, "sources": [str(build.values["entry"])], "other_sources": []}
+        report = check_syntax(bench, replace(build, values=alone), role)
+    if report and not report.ok:
+        raise RefereeFailed(f"the {role} did not compile", report.output[:4000])
+
+
 class Referee:
     def __init__(self, bench: Bench, role: str, checker: Checker, build: Build) -> None:
+        _check_build(bench, role, checker, build)
         self.checker = checker
         self.launcher = Launcher(bench, role, build, checker.limits or DEFAULT_LIMITS)
         # Between the passes of one test the feedback folder persists.

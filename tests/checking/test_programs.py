@@ -135,6 +135,34 @@ def test_a_checker_that_does_not_compile_is_a_judge_error():
     assert "oops" not in msgspec.json.encode(result.shown()).decode()
 
 
+@pytest.mark.parametrize("role", ["checker", "interactor"])
+@pytest.mark.parametrize(
+    ("language", "source", "cause"),
+    [
+        ("python", "def oops(", "did not compile"),
+        ("bash", "if then oops", "did not compile"),
+        ("java", "class Oops {}", "did not compile"),
+        ("python", "oops", "crashed"),
+        ("javascript", "oops", "crashed"),
+        ("javascript", "require('fs').readFileSync('oops')", "crashed"),
+        ("java", "class A { public static void main(String[] a) { a[9] = null; } }", "crashed"),
+        ("go", 'package main\nfunc main() { panic("oops") }', "crashed"),
+    ],
+)
+def test_a_broken_testlib_program_does_not_reject(role, language, source, cause):
+    result = judge("python", "", [{}], **{role: program("testlib", source, language)})
+    assert (result.verdict, result.score) == ("judge_error", None)
+    assert result.message.startswith(f"test 1: the {role} {cause}")
+    assert result.tests[0].judge_message
+
+
+def test_a_rejection_may_quote_a_traceback():
+    source = "import sys\nsys.exit('got:\\n' + open(sys.argv[2]).read())"
+    checker = program("testlib", source, files={"unused.py": "print 'old'"})
+    result = judge("python", "print('Traceback (most recent call last):')", [{}], checker=checker)
+    assert result.verdict == "wrong_answer"
+
+
 def test_no_checker_runs_after_a_crash():
     result = judge("python", "exit(5)", [{}], checker=program("testlib", "exit(3)"))
     assert result.verdict == "runtime_error"

@@ -113,7 +113,8 @@ def test_solutions_are_held_to_their_tags(tmp_path):
         ("wrong-answer", "c.py"): (wrong_on(3), "ok"),
         ("memory-limit-exceeded", "d.py"): ("exit(1)", "unexpected"),
         ("rejected", "e.py"): ("exit(1)", "ok"),
-        ("failed", "f.py"): ("print('x'); ", "unexpected"),
+        ("failed", "f.py"): (wrong_on(3), "unexpected"),
+        ("failed", "crashes_the_checker.py"): ("print('x')", "ok"),
         ("accepted", "g.a68"): ("", "skipped"),
     }
     listed = "".join(
