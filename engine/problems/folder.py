@@ -20,6 +20,7 @@ _ANSWER_WORD = re.compile(
     r"(?<![a-z])(expected[_-]outputs?|outputs?|out|answers?|ans|expected)(?![a-z])", re.IGNORECASE
 )
 _SAMPLE = re.compile(r"(?<![a-z])(sample|example)", re.IGNORECASE)
+_SECRET = re.compile(r"secret|hidden|counter.example", re.IGNORECASE)
 _FORMS = "a test is NAME.in with NAME.ans or NAME.out, or input1.txt with output1.txt"
 
 # By the name of each test, its input and its answer.
@@ -112,7 +113,7 @@ def read_folder(tree: Tree, scratch: Scratch, *, lenient: bool, only: str | None
         if len(name) > 255:
             raise refusal(input_, "has a name of more than 255 characters")
         expected = None if answer is None else content(answer)
-        hidden = not _SAMPLE.search(name)
+        hidden = bool(_SECRET.search(name)) or not _SAMPLE.search(name)
         tests.append(Test(name=name, stdin=content(input_), expected=expected, hidden=hidden))
     if not tests:
         raise refusal("there is no test here", _FORMS)

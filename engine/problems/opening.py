@@ -1,6 +1,7 @@
 """Finds the package in a folder or an archive, and tells its format."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,8 @@ _MOST_WRAPPERS = 3
 _MOST_WARNINGS = 50
 _ARCHIVES = (".zip", ".kpp", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".7z", ".rar")
 _DESCRIPTIONS = ("problem.yaml", "problem.xml")
+# Any other name, such as example-problem, only wraps the tests and must not make samples of them.
+_SAMPLES_FOLDER = re.compile(r"(sample|example)s?([ _-]?(test|case|testcase)s?)?", re.IGNORECASE)
 
 
 @contextlib.contextmanager
@@ -48,7 +51,7 @@ def _read(path: Path, settings: Settings, scratch: Scratch, lenient: bool) -> Pa
         return _read_described(tree.inside(found[0]), found[1], settings, scratch)
     if not is_folder:
         while len(tree.children("")) == 1 and (inner := tree.subfolders("")):
-            if inner[0].lower().startswith(("sample", "example")):
+            if _SAMPLES_FOLDER.fullmatch(inner[0]):
                 break
             tree = tree.inside(inner[0])
     elif lenient and tree.faults:

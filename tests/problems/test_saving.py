@@ -125,6 +125,23 @@ def test_plain_tests_are_paired_and_in_natural_order(tmp_path, input_, answer):
         assert pairs == ["1?1!", "2?2!", "10?10!"]
 
 
+@pytest.mark.parametrize(
+    ("start", "hidden"),
+    [
+        ("samples/", False),
+        ("sum/Sample Tests/", False),
+        ("sum/00_example", False),
+        ("example-problem/", True),
+        ("sample_sort/tests/", True),
+        ("examples/secret/", True),
+        ("counter_example", True),
+    ],
+)
+def test_only_what_is_named_as_a_sample_is_shown(tmp_path, start, hidden):
+    with opened(zipped(tmp_path / "p.zip", cases(start, 1))) as package:
+        assert [test.hidden for test in package.problem.tests] == [hidden]
+
+
 def test_plain_tests_are_hidden_but_for_samples_and_are_left_as_they_are(tmp_path):
     files = cases("sample", 1) | cases("big/", 2) | {"big/2.in": codecs.BOM_UTF8 + b"2\r\n"}
     with opened(write(tmp_path, files)) as package:
