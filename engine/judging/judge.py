@@ -35,6 +35,7 @@ from nsjudge.records import (
 )
 from nsjudge.records.plan import encoding_warnings, plan
 from nsjudge.records.results import timestamp
+from nsjudge.records.rules import check_file_names
 from nsjudge.sandbox import Sandbox
 from nsjudge.settings import Settings
 from nsjudge.toolchains import Choice, Toolchain, Unusable
@@ -66,6 +67,14 @@ def _out_of_the_way(program: Program, rules: Problem) -> Program:
     name = "solution" + Path(program.entry).suffix
     files = {name if old == program.entry else old: text for old, text in program.files.items()}
     return replace(program, files=files)
+
+
+def _check_beside_tests(program: Program, rules: Problem) -> None:
+    """A test's files go in the folder that holds the program's, so their names must agree."""
+    shared = [*program.files, *filter(None, [rules.input_file])]
+    for names in {tuple(test.files) for test in rules.tests}:
+        if names or rules.input_file:
+            check_file_names([*shared, *names], "files")
 
 
 class Judge:
@@ -195,6 +204,7 @@ class Judge:
                 program = _out_of_the_way(program, rules)
             entry = next(iter(rules.language_entry.values()), None)
             subject = with_files(program, self._read(rules.files), entry)
+            _check_beside_tests(subject, rules)
         Examination(job, subject, functools.partial(self._referee, bench), on_event).fill(result)
 
     def _referee(self, bench: Bench, role: str, checker: Checker) -> Referee:

@@ -1,7 +1,9 @@
 """Joins a submission and its problem into the tests and rules that will be applied."""
 
 import codecs
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -10,6 +12,7 @@ from nsjudge.errors import InvalidInput
 from nsjudge.records.data import Data
 from nsjudge.records.requests import Checker, Limits, Problem, Rules, Submission, Test
 
+T = TypeVar("T")
 _MAX_WARNINGS = 10
 
 
@@ -21,15 +24,15 @@ def plan(submission: Submission, problem: Problem | None, names: list[str]) -> P
     if problem is None:
         problem = Problem(**{name: getattr(submission, name) for name in Rules.__struct_fields__})
     else:
-        if problem.languages is not None and not set(names) & set(problem.languages):
+        if problem.languages is not None and not _for_language(
+            dict.fromkeys(problem.languages, True), names
+        ):
             allowed = f"this problem allows only {', '.join(problem.languages)}"
             raise InvalidInput.at("language", allowed, "language_not_allowed")
         problem = _part_of(replace(problem, tests=_named(problem.tests)), submission)
-    limits = next((problem.language_limits[n] for n in names if n in problem.language_limits), None)
-    limits = limits or problem.limits or Limits()
-    by_language = problem.language_files
-    added = next((by_language[n] for n in (*names, "default") if n in by_language), {})
-    entry = next((problem.language_entry[n] for n in names if n in problem.language_entry), None)
+    limits = _for_language(problem.language_limits, names) or problem.limits or Limits()
+    added = _for_language(problem.language_files, [*names, "default"]) or {}
+    entry = _for_language(problem.language_entry, names)
     return replace(
         problem,
         tests=_named(problem.tests or [Test()]),
@@ -40,6 +43,12 @@ def plan(submission: Submission, problem: Problem | None, names: list[str]) -> P
         language_limits={},
         language_entry={names[0]: entry} if entry else {},
     )
+
+
+def _for_language(by_language: Mapping[str, T], names: list[str]) -> T | None:
+    """Languages are named in any letter case."""
+    lowered = {name.lower(): value for name, value in by_language.items()}
+    return next((lowered[name] for name in map(str.lower, names) if name in lowered), None)
 
 
 def _named(tests: list[Test]) -> list[Test]:

@@ -209,6 +209,9 @@ def check_problem(problem: Problem, settings: Settings) -> None:
         check_limits(limits, f"language_limits.{language}", settings)
     for language, entry in problem.language_entry.items():
         check_file_name(entry, f"language_entry.{language}")
+        if not any(entry in files for files in (problem.files, *problem.language_files.values())):
+            absent = f"{entry!r} is not in `files` or `language_files`"
+            raise InvalidInput.at(f"language_entry.{language}", absent)
     if problem.scoring:
         if problem.scoring.parent or problem.scoring.depends_on or problem.scoring.unscored:
             raise InvalidInput.at("scoring", "cannot have parent, depends_on or unscored")

@@ -179,6 +179,32 @@ def test_a_problem_may_restrict_languages_and_size():
     assert (result.verdict, "allows 1 kB" in result.message) == ("compile_error", True)
 
 
+def test_a_problem_names_languages_in_any_letter_case():
+    problem = Problem(
+        tests=[Test(expected="added")],
+        languages=["Python"],
+        language_limits={"PYTHON3": Limits(cpu_seconds=7)},
+        language_files={"Python": {"grader.py": "print('added')"}},
+        language_entry={"Py": "grader.py"},
+    )
+    result = judge("python", "", problem=problem)
+    assert (result.verdict, result.limits.cpu_seconds) == ("accepted", 7)
+
+
+def test_an_entry_that_the_problem_lacks_is_not_the_submitters_fault():
+    problem = Problem(tests=[Test()], language_entry={"python": "grader.py"})
+    with pytest.raises(InvalidInput, match=r"language_entry\.python: 'grader\.py' is not in"):
+        judge("python", "", problem=problem)
+
+
+@pytest.mark.parametrize(
+    "problem", [Problem(tests=[Test()], input_file="in"), Problem(tests=[Test(files={"in": ""})])]
+)
+def test_a_folder_in_the_way_of_a_tests_file_is_refused(problem):
+    with pytest.raises(InvalidInput, match="'in' is both a file and a folder"):
+        judge("python", "", files={"in/data": ""}, problem=problem)
+
+
 def test_limits_go_by_language():
     problem = Problem(
         tests=[Test()],
