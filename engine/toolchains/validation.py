@@ -26,6 +26,7 @@ def check_definition(document: dict[str, Any]) -> None:
     except msgspec.ValidationError as error:
         raise InvalidInput(_with_its_key(str(error), document)) from None
     check_file_name(definition.source_file, "source_file")
+    _check_paths(definition)
     known = {*BUILT_IN_VALUES, *LATE_PLACEHOLDERS, *definition.variables}
     known |= {"installed"} if definition.install.from_makers() else set()
     known |= {name + suffix for name in definition.tools for suffix in ("", "_prefix")}
@@ -37,6 +38,14 @@ def check_definition(document: dict[str, Any]) -> None:
             re.compile(pattern)
         except re.error as error:
             raise InvalidInput(f"{key}: {pattern!r} is not a regular expression: {error}") from None
+    if code := definition.code_tests:
+        for pattern, replacement in (*code.rewrite_source.items(), *code.rewrite_code.items()):
+            try:
+                re.sub(pattern, replacement, "")
+            except (re.error, IndexError) as error:
+                raise InvalidInput(
+                    f"code_tests: the replacement {replacement!r}: {error}"
+                ) from None
     for key, step in (("compile", definition.compile), ("run", definition.run)):
         try:
             if step is not None and step.syscalls:
@@ -50,6 +59,18 @@ def check_definition(document: dict[str, Any]) -> None:
     for name in definition.support:
         if not (HARNESSES / name).is_file():
             raise InvalidInput(f"support: nsjudge has no helper file {name!r}")
+
+
+def _check_paths(definition: Definition) -> None:
+    """These mistakes would otherwise just match nothing."""
+    for extension in definition.extensions:
+        if not extension.startswith("."):
+            raise InvalidInput(f"extensions: {extension!r} must start with a dot")
+    for key, step in (("compile", definition.compile), ("run", definition.run)):
+        for name, paths in (("mounts", step.mounts), ("hide", step.hide)) if step else ():
+            for path in paths:
+                if not path.startswith(("/", "{")):
+                    raise InvalidInput(f"{key}.{name}: {path!r} must start with / or a placeholder")
 
 
 def _with_its_key(problem: str, document: dict[str, Any]) -> str:

@@ -91,3 +91,8 @@ def test_the_newest_standards_are_newer_than_the_usual_ones(language, installed)
         "#if __cplusplus > 202002 || __STDC_VERSION__ > 201710\nint main() { return 0; }\n#endif"
     )
     assert judge(language, source).verdict == "completed"
+
+
+def test_a_servers_url_is_not_ignored_by_what_works_here(server):
+    done = cli("languages", "--url", server.url, "install", "--dry-run", "python")
+    assert (done.returncode, "works on this machine" in done.stderr) == (2, True)

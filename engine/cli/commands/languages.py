@@ -36,6 +36,10 @@ def languages(context: click.Context, url: str | None, config: Path | None, as_j
     A NAME is a language, or LANGUAGE+ENVIRONMENT for one with a set of libraries.
     """
     if context.invoked_subcommand:
+        if url:
+            raise click.UsageError(
+                f"--url only lists languages; `{context.invoked_subcommand}` works on this machine."
+            )
         context.default_map = {context.invoked_subcommand: {"config": config, "as_json": as_json}}
         return
     if url:
