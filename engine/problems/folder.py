@@ -121,8 +121,20 @@ def read_folder(tree: Tree, scratch: Scratch, *, lenient: bool, only: str | None
         raise refusal(faults[0][0], f"{faults[0][1]}; {_FORMS}")
     is_checked = any(test.expected is not None for test in tests)
     warnings = [f"{name} {fault}" for name, fault in faults[:10] if is_checked]
+    warnings += _left_out_warnings(names, pairs) if only is None else []
     warnings += encoding_warnings(tests) + _line_end_warnings(tests)
     return Package(format="plain", problem=Problem(tests=tests), warnings=warnings)
+
+
+def _left_out_warnings(names: list[str], pairs: Pairs) -> list[str]:
+    """Pairs that are named in another way may be tests, or only what a program once left."""
+    used = {name for pair in pairs.values() for name in pair}
+    rest = _pairs_by_word(name for name in names if name not in used)
+    inputs = sorted(input_ for input_, answer in rest.values() if input_ and answer)
+    if not inputs:
+        return []
+    more = f" and {len(inputs) - 1} more" * (len(inputs) > 1)
+    return [f"{inputs[0]}{more}: left out, since the other tests are named in another way"]
 
 
 def _line_end_warnings(tests: list[Test]) -> list[str]:

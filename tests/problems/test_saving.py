@@ -142,6 +142,13 @@ def test_only_what_is_named_as_a_sample_is_shown(tmp_path, start, hidden):
         assert [test.hidden for test in package.problem.tests] == [hidden]
 
 
+def test_tests_that_are_named_in_a_second_way_are_pointed_out(tmp_path):
+    others = {f"{word}{n}.txt": "" for word in ("input", "output") for n in (1, 2)}
+    with opened(write(tmp_path, cases("sample", 1) | others)) as package:
+        assert [test.name for test in package.problem.tests] == ["sample1"]
+        assert package.warnings[0].startswith("input1.txt and 1 more: left out")
+
+
 def test_plain_tests_are_hidden_but_for_samples_and_are_left_as_they_are(tmp_path):
     files = cases("sample", 1) | cases("big/", 2) | {"big/2.in": codecs.BOM_UTF8 + b"2\r\n"}
     with opened(write(tmp_path, files)) as package:
