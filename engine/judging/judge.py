@@ -208,10 +208,13 @@ class Judge:
         Examination(job, subject, functools.partial(self._referee, bench), on_event).fill(result)
 
     def _referee(self, bench: Bench, role: str, checker: Checker) -> Referee:
-        choice = self.toolbox.catalog.find(
-            checker.language or "", checker.environment, f"{role}.language"
-        )
-        program = self._program(self.toolbox.get(choice), checker)
+        field = f"{role}.language"
+        choice = self.toolbox.catalog.find(checker.language or "", checker.environment, field)
+        try:
+            toolchain = self.toolbox.get(choice)
+        except Unusable as error:  # It is not the submission's language that is lacking.
+            raise Unusable.at(field, error.message, error.code) from None
+        program = self._program(toolchain, checker)
         build = self._builder.build(bench, program, role, "referee")
         return Referee(bench, role, checker, build)
 

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.problems.packages import RIGHT, kattis, write
 from tests.support import cli, judge, require_language
 
 pytest_plugins = ["tests.support.languages"]
@@ -96,3 +97,12 @@ def test_the_newest_standards_are_newer_than_the_usual_ones(language, installed)
 def test_a_servers_url_is_not_ignored_by_what_works_here(server):
     done = cli("languages", "--url", server.url, "install", "--dry-run", "python")
     assert (done.returncode, "works on this machine" in done.stderr) == (2, True)
+
+
+def test_verify_does_not_skip_solutions_for_want_of_the_validators_language(operator, tmp_path):
+    operator.define()
+    files = {"output_validator/v.parrot": "", "submissions/accepted/a.py": RIGHT}
+    done = cli("problem", "verify", write(tmp_path / "p", kattis() | files), "--json")
+    (outcome,) = json.loads(done.stdout)["solutions"]
+    assert outcome["status"] == "unexpected"
+    assert outcome["message"].startswith("checker.language: parrot is not available")
