@@ -69,15 +69,28 @@ def test_installed_copy_judges_and_serves(clone, tmp_path, origin):
     assert (packages / "nsjudge/config/defaults.yaml").is_file()
 
 
-def test_setup_says_what_is_needed_where_it_cannot_install(clone, tmp_path):
+@pytest.mark.parametrize(
+    ("programs", "cause"),
+    [
+        ({}, "has no apt-get"),
+        ({"apt-get": "exit 100", "id": "echo 1000"}, "takes root"),
+        ({"apt-get": "exit 100", "id": "echo 1000", "sudo": "exit 1"}, "takes root"),
+        ({"apt-get": "exit 100", "id": "echo 0"}, "apt-get failed"),
+    ],
+)
+def test_setup_says_what_is_needed_where_it_cannot_install(clone, tmp_path, programs, cause):
     tools = tmp_path / "bin"
     tools.mkdir()
-    for name in ("bash", "dirname", "uname", "id"):
+    for name in ("bash", "dirname", "uname", "env"):
         (tools / name).symlink_to(sh("sh", "-c", f"command -v {name}").strip())
+    for name, script in programs.items():
+        (tools / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tools / name).chmod(0o755)
 
     done = subprocess.run(
         [clone / "scripts/setup"], env={"PATH": tools}, capture_output=True, text=True, check=False
     )
 
     assert done.returncode == 2
+    assert cause in done.stderr
     assert "apt-get install python3 python3-venv gcc libc6-dev redis-server g++" in done.stderr
