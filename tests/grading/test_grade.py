@@ -138,7 +138,11 @@ def start(folder, journals):
     """A run of MANY that has judged some of them."""
     arguments = map(str, command(folder, MANY, HUMANEVAL, "--workers", 2))
     process = subprocess.Popen(
-        [NSJUDGE, *arguments], stdout=subprocess.PIPE, start_new_session=True
+        [NSJUDGE, *arguments],
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        # A shell's background job ignores Ctrl-C, and passes that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_until(lambda: any(path.stat().st_size for path in journals.glob("*")), what="an outcome")
     return process, psutil.Process(process.pid).children()
