@@ -15,6 +15,7 @@ import linecache
 import os
 import signal
 import sys
+import time
 import traceback
 
 import nsjudge_figures
@@ -152,11 +153,15 @@ def take_streams(fds):
 
 
 def end_other_processes():
+    """Until they are gone, since one that is killed in a write may yet finish it."""
     with contextlib.suppress(ProcessLookupError):
-        os.kill(-1, signal.SIGKILL)
-    with contextlib.suppress(ChildProcessError):  # The dead count towards the limit on processes.
         while True:
-            os.wait()
+            os.kill(-1, signal.SIGKILL)
+            # The dead count towards the limit on processes.
+            with contextlib.suppress(ChildProcessError):
+                while True:
+                    os.wait()
+            time.sleep(0.001)  # The runner waits for those that are not our children.
 
 
 def exit_code(request):
