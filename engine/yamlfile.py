@@ -11,21 +11,38 @@ MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000
 
 
+class _OnceLoader(yaml.SafeLoader):
+    """PyYAML would keep the last of two equal keys, and say nothing."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        mapping, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in mapping.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value} is there twice", key.start_mark
+                )
+            seen.add(key.value)
+        return mapping
+
+
 def read_mapping(path: Path) -> dict[str, Any]:
+    """For our own kinds of file. A package is read as leniently as the jury's tools read it."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InvalidInput(f"{path}: {error.strerror}", "invalid_file") from None
-    return parse_mapping(content, str(path))
+    return parse_mapping(content, str(path), _OnceLoader)
 
 
-def parse_mapping(content: bytes, origin: str) -> dict[str, Any]:
+def parse_mapping(
+    content: bytes, origin: str, loader: type[yaml.SafeLoader] = yaml.SafeLoader
+) -> dict[str, Any]:
     """An empty file is an empty mapping. UTF-8 and UTF-16 are told apart by the byte-order mark."""
     if len(content) > MAX_BYTES:
         raise InvalidInput(f"{origin}: larger than {MAX_BYTES >> 20} MB", "invalid_file")
     try:
-        document = yaml.safe_load(content)
+        document = yaml.load(content, loader)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{origin}, line {mark.line + 1}" if mark else origin

@@ -68,3 +68,9 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
         yield lambda steps=1, description=None: bar.update(
             task, advance=steps, description=description
         )
+
+
+def score_text(score: float | None, max_score: float | None) -> str:
+    if score is None:
+        return ""
+    return f"{score:.10g}" if max_score is None else f"{score:.10g} / {max_score:.10g}"

@@ -33,7 +33,18 @@ class Publishing:
     def from_record(self, caller: Caller, name: str, problem: Problem) -> ProblemInfo:
         self._check(problem)
         self._intake.check_blobs(wire.blobs_of(problem), caller)
-        return self._store.problems.put(name, problem, encoding_warnings(problem.tests))
+        warnings = [*encoding_warnings(problem.tests), *self._unknown_languages(problem)]
+        return self._store.problems.put(name, problem, warnings)
+
+    def _unknown_languages(self, problem: Problem) -> Iterator[str]:
+        """Only a warning, since the language may yet be added."""
+        for field in ("languages", "language_limits", "language_files", "language_entry"):
+            for language in getattr(problem, field) or ():
+                try:
+                    if (field, language) != ("language_files", "default"):
+                        self._directory.find(language, field)
+                except InvalidInput as error:
+                    yield error.message
 
     def from_package(self, caller: Caller, name: str, archive: Iterable[bytes]) -> ProblemInfo:
         """Where the package gives no time limit, its jury solutions are judged to derive one."""

@@ -123,3 +123,12 @@ def test_bad_routes_and_queries_get_json_errors(server, method, path, status, wo
     reply = server.http.request(method, path)
     assert reply.status_code == status
     assert words in reply.json()["error"]["message"]
+
+
+def test_a_mistyped_language_in_a_problem_is_warned_of(server):
+    limits = {"cpu_seconds": 5}
+    problem = {"tests": [{"expected": "1"}], "language_limits": {"pyhton": limits, "Java": limits}}
+
+    (warning,) = server.http.put("/v1/problems/mistyped", json=problem).json()["warnings"]
+
+    assert ("language_limits" in warning, "pyhton" in warning) == (True, True)

@@ -48,6 +48,7 @@ def test_child_processes_get_the_same_settings(monkeypatch):
         ("wokers: 2", {}, "did you mean workers?"),
         ("port: many", {}, "`port`"),
         ("port: [", {}, "line 1"),
+        ("port: 1\nport: 2", {}, "line 2: not valid YAML: port is there twice"),
         ("- port", {}, "key: value"),
         ("a: &a [*a]", {}, "values"),
         ("", {"NSJUDGE_MAX_TESTS": "-1"}, "NSJUDGE_MAX_TESTS"),

@@ -3,30 +3,28 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
-from msgspec.structs import replace
 
 from nsjudge.cli import FAILED, options
-from nsjudge.cli.commands.run import score_text
-from nsjudge.cli.local import open_judge
-from nsjudge.cli.output import coloured, note, print_json, print_table, printable, progress
-from nsjudge.errors import InvalidInput, NsjudgeError
-from nsjudge.problems import JudgeAll, open_package
+from nsjudge.cli.jury import jury_judge
+from nsjudge.cli.output import (
+    coloured,
+    note,
+    print_json,
+    print_table,
+    printable,
+    score_text,
+)
+from nsjudge.errors import InvalidInput
+from nsjudge.problems import open_package
 from nsjudge.problems.archive import pack
-from nsjudge.problems.judges import on_all_cores
 from nsjudge.problems.scratch import Scratch
 from nsjudge.problems.tree import Tree
 from nsjudge.problems.verification import Outcome, Report, verify
-from nsjudge.records import Problem, Result, Submission
 from nsjudge.records.requests import PROBLEM_NAME
-from nsjudge.settings import Settings, load_settings
-
-if TYPE_CHECKING:
-    from nsjudge.client import Client
+from nsjudge.settings import load_settings
 
 
 @click.group()
@@ -92,56 +90,6 @@ def verify_(path: Path, url: str | None, config: Path | None, as_json: bool) -> 
     else:
         _print_report(report)
     return 0 if report.ok else FAILED
-
-
-@contextlib.contextmanager
-def jury_judge(settings: Settings, url: str | None) -> Iterator[JudgeAll]:
-    """On the server or on this machine, with a progress bar."""
-    with contextlib.ExitStack() as stack:
-        if url:
-            from nsjudge.client import Client
-
-            judge_all = _on_server(stack.enter_context(Client(url)))
-        else:
-            judge_all = on_all_cores(stack.enter_context(open_judge(settings)))
-
-        def shown(problem: Problem, submissions: list[Submission]) -> list[Result | NsjudgeError]:
-            results = []
-            with progress("Judging the jury's solutions", len(submissions)) as advance:
-                for result in judge_all(problem, submissions):
-                    results.append(result)
-                    advance()
-            return results
-
-        yield shown
-
-
-@contextlib.contextmanager
-def stored_for_now(client: "Client", problem: Problem) -> Iterator[str]:
-    """The name of a problem that is deleted afterwards."""
-    name = f"trial-{os.urandom(8).hex()}"
-    client.put_problem(name, problem)
-    try:
-        yield name
-    finally:
-        with contextlib.suppress(NsjudgeError):
-            client.delete_problem(name)
-
-
-def _on_server(client: "Client") -> JudgeAll:
-    def judge_all(
-        problem: Problem, submissions: list[Submission]
-    ) -> Iterator[Result | NsjudgeError]:
-        with stored_for_now(client, problem) as name:
-            batch = client.submit_batch(replace(each, problem=name) for each in submissions)
-            try:
-                yield from client.batch_results(batch, include_hidden=True)
-            except BaseException:
-                with contextlib.suppress(NsjudgeError):
-                    client.cancel_batch(batch)
-                raise
-
-    return judge_all
 
 
 def _print_report(report: Report) -> None:

@@ -11,7 +11,15 @@ from msgspec.structs import replace
 from nsjudge import diskcache
 from nsjudge.cli import FAILED, OUR_FAILURE, options
 from nsjudge.cli.local import open_judge
-from nsjudge.cli.output import coloured, note, print_json, print_table, printable, progress
+from nsjudge.cli.output import (
+    coloured,
+    note,
+    print_json,
+    print_table,
+    printable,
+    progress,
+    score_text,
+)
 from nsjudge.errors import InvalidInput
 from nsjudge.problems import Package, finished_problem, open_package
 from nsjudge.problems.texts import start_of
@@ -124,7 +132,7 @@ def _with_own_name(submission: Submission, name: str, problem: Problem) -> Submi
 
 def _with_derived_limit(package: Package, settings: Settings, url: str | None) -> Problem:
     """Deriving it takes all the jury's solutions, so it is remembered for the next run."""
-    from nsjudge.cli.commands.problem import jury_judge
+    from nsjudge.cli.jury import jury_judge
 
     def digested(value: Any) -> str:
         return data.sha256(value) if isinstance(value, Path) else str(value)
@@ -181,7 +189,7 @@ def _here(settings: Settings, submission: Submission, problem: Problem) -> Resul
 
 
 def _on_server(url: str, submission: Submission, problem: Problem, *, is_plain: bool) -> Result:
-    from nsjudge.cli.commands.problem import stored_for_now
+    from nsjudge.cli.jury import stored_for_now
     from nsjudge.client import Client
 
     problem = replace(problem, tests=[replace(test, hidden=False) for test in problem.tests])
@@ -196,12 +204,6 @@ def _on_server(url: str, submission: Submission, problem: Problem, *, is_plain: 
             for event in client.events(submitted):
                 advance(isinstance(event, TestResult))
         return client.get(submitted, include_hidden=not is_plain)
-
-
-def score_text(score: float | None, max_score: float | None) -> str:
-    if score is None:
-        return ""
-    return f"{score:.10g}" if max_score is None else f"{score:.10g} / {max_score:.10g}"
 
 
 def print_result(result: Result) -> None:
