@@ -130,6 +130,18 @@ class Items(fields.List[Any]):
         return items
 
 
+class Members(fields.Dict):
+    default_error_messages = {"invalid": "must be an object"}  # noqa: RUF012
+
+    def _deserialize(self, value: Any, attr: Any, data: Any, **kwargs: Any) -> dict[Any, Any]:
+        if not isinstance(value, Mapping):
+            raise self.make_error("invalid")
+        members: dict[Any, Any] = {}
+        for name, item in value.items():  # One at a time, so that the first error ends it.
+            members |= super()._deserialize({name: item}, attr, data, **kwargs)  # type: ignore[no-untyped-call]
+        return members
+
+
 class Nested(fields.Nested):
     def __init__(self, record: type[Struct], reply: bool, **options: Any) -> None:
         super().__init__(schema_for(record, reply=reply), **options)
@@ -197,8 +209,7 @@ def _field(hint: Any, reply: bool, **options: Any) -> fields.Field[Any]:
         items.most = min((meta.max_length for meta in metas if meta.max_length), default=None)
         return items
     if origin is dict:
-        options["error_messages"]["invalid"] = "must be an object"
-        return fields.Dict(Text(), _field(arguments[1], reply), **options)
+        return Members(Text(), _field(arguments[1], reply), **options)
     if simple := {Any: JsonValue, str: Text, bool: Flag, int: Whole}.get(kind):
         return simple(**options)
     return Nested(kind, reply, **options)
