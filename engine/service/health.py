@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from nsjudge.records import PRIORITIES
 from nsjudge.records.requests import about
 from nsjudge.sandbox import Enforcement
 from nsjudge.store import Store
@@ -91,7 +90,7 @@ def _health(store: Store, for_admin: bool) -> Health:
         weaker=list(dict.fromkeys(weaker)),
         workers=shown,
         queue=QueueHealth(
-            queued={p: depths.get(p, 0) + depths.get(f"{p}:batch", 0) for p in PRIORITIES},
+            queued=depths,
             running=store.workers.running(),
             oldest_job_seconds=None if oldest_ms is None else max(now_ms() - oldest_ms, 0) / 1000,
             unserved=sorted(unserved),

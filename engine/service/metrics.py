@@ -86,9 +86,8 @@ class _FromRedis(Collector):
         ages = {
             p: [now_ms() - q.oldest_ms for q in queues if q.name.priority == p] for p in PRIORITIES
         }
-        by_priority = {p: depths.get(p, 0) + depths.get(f"{p}:batch", 0) for p in PRIORITIES}
         states = ["unable" if not w.offers else "busy" if w.busy else "idle" for w in workers]
-        yield _gauge("queue_depth", "Queued submissions", "priority", by_priority)
+        yield _gauge("queue_depth", "Queued submissions", "priority", depths)
         oldest = {priority: max([0, *ages_ms]) / 1000 for priority, ages_ms in ages.items()}
         yield _gauge("queue_oldest_seconds", "The age of the oldest job", "priority", oldest)
         yield _gauge(

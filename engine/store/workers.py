@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from nsjudge.records import LanguageInfo
+from nsjudge.records import PRIORITIES, LanguageInfo
 from nsjudge.store.database import FORMAT, PREFIX, Database
 from nsjudge.store.jobs import QueueName
 
@@ -96,11 +96,9 @@ class Workers:
         ]
 
     def depths(self) -> dict[str, int]:
-        """Queued submissions by lane: a priority, or PRIORITY:batch."""
-        return {
-            lane.decode(): int(count)
-            for lane, count in self._redis.hgetall(f"{PREFIX}depth").items()
-        }
+        """Queued submissions by priority, with those of batches."""
+        lanes = {lane.decode(): int(n) for lane, n in self._redis.hgetall(f"{PREFIX}depth").items()}
+        return {p: lanes.get(p, 0) + lanes.get(f"{p}:batch", 0) for p in PRIORITIES}
 
     def running(self) -> int:
         return int(self._redis.zcard(f"{PREFIX}leases"))
