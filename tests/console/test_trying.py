@@ -120,7 +120,7 @@ def test_the_editor_indents_undoes_and_lets_go(visit, site):
         for key in pressed:
             keys.press(key)
         expect(editor).to_have_value(text)
-    assert page.locator(".editor .copy").text_content() == text
+    expect(page.locator(".editor .copy")).to_have_js_property("textContent", text)
 
     keys.press("Escape")
     keys.press("Tab")

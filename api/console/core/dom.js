@@ -43,3 +43,12 @@ function patch(old, next) {
   }
   while (old.childNodes.length > wanted.length) old.lastChild.remove();
 }
+
+/** A function that has `draw` called before the next paint, once however often it is asked. */
+export function oncePerFrame(draw) {
+  let frame;
+  return () => {
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(draw);
+  };
+}

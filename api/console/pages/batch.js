@@ -2,7 +2,7 @@
 
 import { to } from "../core/addresses.js";
 import { get, post } from "../core/api.js";
-import { fill, h, refill } from "../core/dom.js";
+import { fill, h, oncePerFrame, refill } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { poll } from "../core/polling.js";
 import { lines } from "../core/streams.js";
@@ -88,15 +88,15 @@ export async function batchPage({ name: id, query, signal }) {
   async function readRows() {
     if (isReading || rows.length >= size) return;
     isReading = true;
-    let frame;
+    const drawSoon = oncePerFrame(draw);
     try {
       for await (const line of lines([...path, "results"], {
         signal,
         query: { start: start + rows.length },
       })) {
+        // Tests' output can be megabytes, and is not shown here.
         const { tests, ...row } = JSON.parse(line);
-        cancelAnimationFrame(frame);
-        frame = requestAnimationFrame(draw);
+        drawSoon();
         if (rows.push(row) === size) break;
       }
     } catch (error) {

@@ -14,16 +14,16 @@ const REFRESH_MS = 1000;
 const MAX_BATCHES = 20;
 const HISTORY_READINGS = 60;
 
+// A worker also lists each set of libraries, as in "python+numpy".
+const offered = (names) =>
+  h("span", { title: names.join(", ") }, names.filter((name) => !name.includes("+")).length);
+
 const WORKER_COLUMNS = [
   ["Worker", ({ name }) => h("span.id", name), "name"],
   ["State", ({ busy }) => (busy ? h("span.badge.busy", "Busy") : h("span.badge.idle", "Idle"))],
   ["Host", ({ host, pid }) => host && `${host}, process ${pid}`, "name wide"],
   ["Cgroup", ({ enforcement }) => enforcement.cgroup ?? "none", "wide"],
-  [
-    "Languages",
-    ({ languages }) => h("span", { title: languages.join(", ") }, languages.length),
-    "number",
-  ],
+  ["Languages", ({ languages }) => offered(languages), "number"],
   ["Version", ({ version }) => version, "number wide quiet"],
 ];
 const BATCH_COLUMNS = [

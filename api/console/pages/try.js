@@ -2,7 +2,7 @@
 
 import { note, to } from "../core/addresses.js";
 import { get, post } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
+import { fill, h, oncePerFrame } from "../core/dom.js";
 import { poll } from "../core/polling.js";
 import { curlCommand } from "../parts/curl.js";
 import { draft, familyOf, saveDraft, submissionOf } from "../parts/draft.js";
@@ -112,7 +112,7 @@ export async function tryPage({ query, signal, reload }) {
 
   const form = h(
     "form.stack",
-    { onsubmit: run, oninput: onChange },
+    { onsubmit: run, oninput: oncePerFrame(onChange) },
     program.element,
     testsForm(problems, onChange),
     h("details.card.section", h("summary", "The same with curl"), h("div.fold.output", command)),

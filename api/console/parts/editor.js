@@ -1,6 +1,6 @@
 // A code editor: a textarea with invisible text, over a coloured copy and beside line numbers.
 
-import { fill, h } from "../core/dom.js";
+import { fill, h, oncePerFrame } from "../core/dom.js";
 import { lineNumbers } from "./code.js";
 import { highlight } from "./highlight.js";
 import { indent } from "./indentation.js";
@@ -33,12 +33,14 @@ export function editor(onChange) {
     follow();
   }
 
+  // Indenting many lines is an input event for each.
+  const drawSoon = oncePerFrame(draw);
   area.addEventListener("scroll", follow);
   area.addEventListener("pointerdown", () => (holdsTab = true));
   area.addEventListener("blur", () => (holdsTab = false));
   area.addEventListener("input", () => {
     holdsTab = true;
-    draw();
+    drawSoon();
     onChange(area.value);
   });
   area.addEventListener("keydown", (event) => {

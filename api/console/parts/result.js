@@ -1,7 +1,7 @@
 // A submission's result, which fills in test by test while it is being judged.
 
 import { get, post } from "../core/api.js";
-import { fill, h, refill } from "../core/dom.js";
+import { fill, h, oncePerFrame, refill } from "../core/dom.js";
 import { count, megabytes, number, score, seconds, words } from "../core/format.js";
 import { poll } from "../core/polling.js";
 import { events } from "../core/streams.js";
@@ -120,6 +120,7 @@ export function resultView(first, { signal, query, given = new Map(), onChange =
   }
 
   async function watch() {
+    const updateSoon = oncePerFrame(() => signal.aborted || update({}));
     for await (const [name, value] of events(first.id, { query, signal })) {
       if (name === "open") fill(problems);
       if (name === "outage") fill(problems, notice("warn", value.message, " Trying again…"));
@@ -127,8 +128,9 @@ export function resultView(first, { signal, query, given = new Map(), onChange =
       if (name === "result") finish(value);
       if (name === "test") {
         result.tests.push(value);
+        result.status = "running";
         rows.append(rowOf(value));
-        update({ status: "running" });
+        updateSoon();
       }
     }
   }
