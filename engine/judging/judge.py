@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import UNSET
@@ -50,6 +50,17 @@ def _no_blobs(digest: str) -> Path:
     raise InvalidInput(
         f"the blob {digest} is on a server; here, give the data itself", "unknown_blob"
     )
+
+
+@contextlib.contextmanager
+def _fault_of(whom: str) -> Iterator[None]:
+    """Files that make no program are a compile error only if they are the submitter's."""
+    try:
+        yield
+    except InvalidInput as error:
+        if error.fields.keys() & {"files", "entry"}:
+            raise RefereeFailed(f"{whom} cannot be used: {error.message}") from None
+        raise
 
 
 def _too_long(program: Program, rules: Problem) -> CompileResult | None:
@@ -203,7 +214,9 @@ class Judge:
             if submission.source is not None and submission.entry is None:
                 program = _out_of_the_way(program, rules)
             entry = next(iter(rules.language_entry.values()), None)
-            subject = with_files(program, self._read(rules.files), entry)
+            with _fault_of("the problem"):
+                added = self._read(rules.files)
+            subject = with_files(program, added, entry)
             _check_beside_tests(subject, rules)
         Examination(job, subject, functools.partial(self._referee, bench), on_event).fill(result)
 
@@ -214,7 +227,8 @@ class Judge:
             toolchain = self.toolbox.get(choice)
         except Unusable as error:  # It is not the submission's language that is lacking.
             raise Unusable.at(field, error.message, error.code) from None
-        program = self._program(toolchain, checker)
+        with _fault_of(f"the {role}"):
+            program = self._program(toolchain, checker)
         build = self._builder.build(bench, program, role, "referee")
         return Referee(bench, role, checker, build)
 

@@ -297,3 +297,12 @@ def test_humaneval_references_run_to_a_clean_end(server):
     ]
 
     assert [server.client.wait(each).verdict for each in submitted] == ["completed"] * 164
+
+
+def test_a_checker_that_makes_no_program_is_not_the_submitters_fault(server):
+    checker = {"type": "program", "language": "python", "files": {"a.py": "", "b.py": ""}}
+
+    result = server.client.judge(language="bash", source="", tests=[{}], checker=checker)
+
+    assert (result.verdict, result.score) == ("judge_error", None)
+    assert "the checker cannot be used" in result.message
