@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.support import HELD, expect_verdict, judged, press, release, run, store
+from tests.support import CORE_LANGUAGES, judge
 
 pytestmark = pytest.mark.extended
 
@@ -152,3 +153,11 @@ def test_a_stored_problem_can_be_run_on_its_samples(visit, site):
     run(page, "print(1)")
     expect(page.get_by_text("1 of 1 test passed")).to_be_visible()
     expect(page.locator(".test .output pre")).to_have_text(["shown", "1"])
+
+
+def test_each_core_language_starts_with_a_program_that_passes(visit, site):
+    starters, tests = visit(site).evaluate(
+        "import('/console/parts/starters.js').then(m => [Object.fromEntries(m.STARTERS), m.FIRST_TESTS])"
+    )
+    verdicts = {name: judge(name, starters[name], tests).verdict for name in CORE_LANGUAGES}
+    assert verdicts == dict.fromkeys(CORE_LANGUAGES, "accepted")
