@@ -1,5 +1,6 @@
 """A judge of a test's own, for settings and language files that an operator might write."""
 
+import glob
 from pathlib import Path
 
 import yaml
@@ -28,7 +29,8 @@ def submit(local, language, source, *, bench=None, scope="", **fields):
 
 def leftovers(sandbox):
     """Waiting jails have empty folders, and no cgroup holds a process between runs."""
-    found = [str(path) for path in sandbox.folder.glob("jail-*/*")]
+    # Unlike Path.glob, this bears a used jail's folder being removed meanwhile.
+    found = glob.glob(f"{sandbox.folder}/jail-*/*") + glob.glob(f"{sandbox.folder}/jail-*/.*")
     for parent in sandbox.cgroups:
         for members in Path(parent).glob("*/cgroup.procs"):
             if members.read_text() or (members.parent / "memory.stat").exists():
