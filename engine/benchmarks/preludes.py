@@ -37,8 +37,3 @@ def with_prelude(statements: list[str], program: str, test: str = "") -> str:
 def if_python(statements: list[str], sample: Sample) -> str:
     is_python = family(sample.language or "python") == "python"
     return with_prelude(statements, sample.code) if is_python else sample.code
-
-
-def seeded(test: str) -> str:
-    """So that a test that draws its inputs gives the same verdict every time."""
-    return f"__import__('random').seed(0)\n{test}" if "random" in test else test

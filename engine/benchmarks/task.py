@@ -119,7 +119,11 @@ class Task:
 
     def examine(self, base: Submission, answers: bytes) -> Steps[Outcome]:
         """`base` has the program, its language and its limits."""
-        return outcome_of((yield replace(base, tests=[Test(code=self.test)])))
+        test = self.test
+        if self.language == "python" and "random" in str(base.source) + test:
+            # So that a test, or a sample, that draws numbers gets the same verdict every time.
+            test = f"__import__('random').seed(0)\n{test}"
+        return outcome_of((yield replace(base, tests=[Test(code=test)])))
 
 
 def fields(record: Any, kind: type[T]) -> T:

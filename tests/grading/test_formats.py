@@ -67,6 +67,14 @@ def test_a_test_that_draws_its_inputs_draws_the_same_each_time(tmp_path):
     assert len(set(graded.verdicts)) == 1
 
 
+def test_a_sample_that_draws_numbers_draws_the_same_each_time(tmp_path):
+    sample = RIGHT[0] | {"completion": "    import random\n    raise ValueError(random.random())"}
+
+    graded = grade(tmp_path, [sample] * 3)
+
+    assert {row["result"] for row in graded.rows} == {"failed: ValueError: 0.8444218515250481"}
+
+
 def test_mbpp(tmp_path):
     problems = [
         {

@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from nsjudge.benchmarks.files import Record
-from nsjudge.benchmarks.preludes import seeded
 from nsjudge.benchmarks.task import Sample, Task, fields, identifier
 
 
@@ -16,7 +15,7 @@ class _Problem(Struct):
 
 
 def with_check(test: str, function: str) -> str:
-    return seeded(f"{test}\ncheck({function})\n")
+    return f"{test}\ncheck({function})\n"
 
 
 def is_from_evalplus(test: str) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from nsjudge.benchmarks import restating
 from nsjudge.benchmarks.files import Record
 from nsjudge.benchmarks.languages import canonical
-from nsjudge.benchmarks.preludes import imports, seeded, star_imports, with_prelude
+from nsjudge.benchmarks.preludes import imports, star_imports, with_prelude
 from nsjudge.benchmarks.task import Outcome, Sample, Steps, Task, fields
 from nsjudge.records import Submission
 
@@ -55,7 +55,6 @@ class HumanEvalX(Task):
         self.function = restating.function_name(self.prompt)
         if self.language == "python":
             self.function = [None, *re.findall(r"(?m)^def +(\w+)", self.prompt)][-1]
-            self.test = seeded(self.test)
         elif self.language == "go":
             self.test = self.test.replace("assert.New(t)", "nsjudgeAssert{t}") + _GO_ASSERT
         if problem.canonical_solution is not None:
