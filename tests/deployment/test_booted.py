@@ -41,7 +41,7 @@ def plan():
     }
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def facts():
     if os.geteuid() != 0 or os.uname().machine != "x86_64":
         pytest.skip("needs root on x86_64")
@@ -80,24 +80,13 @@ def facts():
     return json.loads(found)
 
 
-def test_the_units_judge_as_an_ordinary_user_with_a_delegated_cgroup(facts):
-    assert facts["systemd"] == {
-        "verdicts": VERDICTS,
-        "enforcement": ENFORCED,
-        "privileges": [UNPRIVILEGED] * 3,
-    }
-    assert facts["audited"] >= 1
+def test_the_units_and_the_container_judge_as_an_ordinary_user_with_a_delegated_cgroup(facts):
+    """One test, since each of pytest's processes would boot a guest of its own."""
+    judged = {"verdicts": VERDICTS, "enforcement": ENFORCED}
 
-
-def test_the_units_stay_up_and_stop_cleanly(facts):
+    assert facts["systemd"] == judged | {"privileges": [UNPRIVILEGED] * 3}
     assert facts["restarts"] == ["0", "0"]
     assert facts["endings"] == ["success"] * 3
-
-
-def test_the_containers_entry_point_delegates_its_cgroup_and_keeps_no_privilege(facts):
-    assert facts["container"] == {
-        "verdicts": VERDICTS,
-        "enforcement": ENFORCED,
-        "privileges": [UNPRIVILEGED],
-    }
+    assert facts["container"] == judged | {"privileges": [UNPRIVILEGED]}
     assert facts["container_status"] == 0
+    assert facts["audited"] >= 1
