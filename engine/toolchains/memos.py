@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from nsjudge import diskcache
+from nsjudge.sandbox import seccomp
 from nsjudge.sandbox.config import BINARIES, JAILS
 from nsjudge.settings import Settings
 from nsjudge.toolchains import places
@@ -23,6 +24,7 @@ _TOUCH_SECONDS = 86_400
 _OURS = (
     BINARIES / "runner",
     JAILS / "seccomp.yaml",
+    Path(seccomp.__file__),
     JAILS / "base.cfg",
     Path(__file__).with_name("discovery.py"),
     Path(__file__).with_name("definition.py"),

@@ -74,5 +74,5 @@ def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(tmp_path):
             if seed >= len(documents) and time.monotonic() > deadline:
                 break
         assert '"level": "error"' not in server.log
-        verdicts = {result.verdict for result in server.client.submissions()}
-        assert "completed" in verdicts
+        # Some requests got as far as a jail. The fuzzer deletes results, so the counters tell.
+        assert 'verdict="completed"' in server.http.get("/metrics").text
