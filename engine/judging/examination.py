@@ -52,6 +52,7 @@ class Examination:
     ) -> None:
         self._job, self._subject, self._referee, self._on_event = job, subject, referee, on_event
         self._report: CompileResult | None = None
+        self._is_announced = False
         self._launchers: dict[str, Launcher] = {}
         self._runs: dict[Hashable, tuple[list[str], TestResult | None]] = {}
         self._grader_failure: Finding | None = None
@@ -70,8 +71,7 @@ class Examination:
                     results = [self._examine_once(test, max_score, is_first=number == 0)]
                 else:
                     results = self._examine(test, max_score, is_first=number == 0)
-                if number == 0 and self._report:
-                    self._on_event(self._report)
+                self._announce_report()
                 for each in results:
                     self._on_event(each)
                 result.tests += results
@@ -90,6 +90,11 @@ class Examination:
         result.cpu_seconds = max((test.cpu_seconds or 0 for test in ran), default=None)
         result.memory_mb = max((test.memory_mb or 0 for test in ran), default=None)
         self._explain(result, None if summary.culprit is None else leading[summary.culprit])
+
+    def _announce_report(self) -> None:
+        if self._report and not self._is_announced:
+            self._is_announced = True
+            self._on_event(self._report)
 
     def _explain(self, result: Result, culprit: TestResult | None) -> None:
         if failure := self._grader_failure:
@@ -171,6 +176,8 @@ class Examination:
             if report is None or report.ok:
                 if is_first:  # It stands even if the checker then fails.
                     self._report = report
+                    if build.report:  # A compiler's word is final, unlike a put-off syntax check.
+                        self._announce_report()
                 results = job.bench.retrying(lambda: self._run(build, test, max_score))
                 # A wrong answer has been parsed, whatever its exit code.
                 if is_first and results[0].exit_code != 0 and not self._has_parsed(results[0]):

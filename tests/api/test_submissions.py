@@ -306,3 +306,13 @@ def test_a_checker_that_makes_no_program_is_not_the_submitters_fault(server):
 
     assert (result.verdict, result.score) == ("judge_error", None)
     assert "the checker cannot be used" in result.message
+
+
+def test_the_compile_event_comes_while_the_first_test_runs(server):
+    source = "#include <unistd.h>\nint main(void) { pause(); }"
+    submitted = server.client.submit(language="c", source=source, limits={"wall_seconds": 120})
+
+    first = next(iter(server.client.events(submitted)))
+
+    assert (first.ok, server.client.get(submitted).status) == (True, "running")
+    server.client.cancel(submitted)
