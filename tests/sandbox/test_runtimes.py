@@ -13,6 +13,8 @@ from nsjudge.toolchains import Choice
 from tests.support import SLOWNESS, cli, judge, require_language, run_once
 from tests.support.judges import judge_with, submit
 
+# The usual limit for a compiler. Under emulation, just reading Go's library takes that long.
+PATIENT = {"limits": {"cpu_seconds": 30 * SLOWNESS}}
 # Each prints its own status, and how many cores it thinks that it should use.
 STATUS = {
     "java": """class A { public static void main(String[] a) throws Exception {
@@ -29,10 +31,15 @@ STATUS = {
 
 
 @pytest.mark.parametrize("language", STATUS)
-def test_a_runtime_may_reserve_more_than_its_limit_and_sizes_itself_for_one_core(language):
+def test_a_runtime_may_reserve_more_than_its_limit_and_sizes_itself_for_one_core(
+    tmp_path, language
+):
     require_language(language)
+    patient = {name: {"compile": PATIENT} for name in ("java", "go")}
 
-    test = run_once(language, STATUS[language], limits={"memory_mb": 32, "processes": 1})
+    with judge_with(tmp_path, patient) as local:
+        limits = {"memory_mb": 32, "processes": 1}
+        (test,) = submit(local, language, STATUS[language], limits=limits).tests
 
     assert test.verdict == "completed", test
     status = dict(re.findall(r"(\w+):\s+(\d+)", test.stdout))
@@ -83,7 +90,7 @@ def test_go_builds_from_a_warm_cache_that_no_build_changes(tmp_path):
 
     before = files()
     # -v lists the packages that had to be compiled.
-    with judge_with(tmp_path, {"go": {"compile": {"flags": ["-v"]}}}) as local:
+    with judge_with(tmp_path, {"go": {"compile": {"flags": ["-v"], **PATIENT}}}) as local:
         source = 'package main\nimport ("fmt"; _ "hash/adler32")\nfunc main() { fmt.Print() }'
         result = submit(local, "go", source, flags=["-v"])
 
