@@ -29,7 +29,7 @@ from tests.support import SLOWNESS, enforcement
 
 HERE = Path(__file__).parent
 LIMITS = {"cpu_seconds": min(10 * SLOWNESS, 60), "memory_mb": 64, "processes": 16, "output_mb": 2}
-SHORT_SECONDS = max(0.2, 0.1 * SLOWNESS)
+SHORT_SECONDS = 0.2 * SLOWNESS
 # Shows the host that the program has got this far, and waits for its signal.
 HOLD = """
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
