@@ -114,6 +114,9 @@ class Template:
         """`private` are the service's own folders, which stay hidden wherever they lie."""
         self._as_root = os.geteuid() == 0
         self._staged: list[str] = []
+        self._empty = folder / "empty"
+        self._empty.mkdir(exist_ok=True)
+        self._empty.chmod(0o555)
         self._stage_program = self._as_root and not _reachable_by_anyone(f"{folder}/jail")
         if not own_network:
             profile = _without_sockets(profile)
@@ -146,11 +149,10 @@ class Template:
 
     def _describe(self, mount: Mount) -> str:
         target = f"dst: {_quoted(mount.target)}"
-        if mount.kind == "hide":
-            return f'{target} fstype: "tmpfs" options: "size=4k"'
         if mount.kind == "link":
             return f"src: {_quoted(mount.source)} {target} is_symlink: true"
-        source = mount.source
+        # Not a tmpfs: each one on the host slows the removal of every memory cgroup.
+        source = str(self._empty) if mount.kind == "hide" else mount.source
         if self._as_root and not _reachable_by_anyone(source):
             self._staged.append(source)
             source = f"{_STAGE}/{len(self._staged) - 1}"
