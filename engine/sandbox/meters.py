@@ -242,9 +242,11 @@ class _WatchedMeter(Meter):
         self._limit_bytes = memory_bytes
         self._view = view
         self._earlier_cpu_seconds = view.cpu_seconds()
-        self._peak_bytes = 0
+        self._peak_bytes, self._cpu_seconds = 0, 0.0
 
     def usage(self) -> Usage:
         self._peak_bytes = max(self._peak_bytes, self._view.memory_bytes())
-        cpu_seconds = self._view.cpu_seconds() - self._earlier_cpu_seconds
-        return Usage(max(cpu_seconds, 0), self._peak_bytes, self._peak_bytes > self._limit_bytes)
+        # The time of children that nobody waits for goes with them, but what we saw was used.
+        seen_seconds = self._view.cpu_seconds() - self._earlier_cpu_seconds
+        self._cpu_seconds = max(self._cpu_seconds, seen_seconds)
+        return Usage(self._cpu_seconds, self._peak_bytes, self._peak_bytes > self._limit_bytes)

@@ -1,8 +1,11 @@
 """The ways of measuring that this host would not choose by itself."""
 
+import types
+
 import pytest
 
 from nsjudge.sandbox import meters, pool
+from nsjudge.sandbox.meters import WatchedMeters
 from tests.sandbox.test_measurement import SCALE, WORK, work
 from tests.support import enforcement
 from tests.support.judges import judge_with, submit
@@ -45,3 +48,11 @@ def test_without_memory_peak(tmp_path, monkeypatch):
     with judge_with(tmp_path) as local:
         assert local.sandbox.enforcement.cgroup == "v2"
         assert_measures_truly(local)
+
+
+def test_cpu_time_that_was_seen_stays_when_its_processes_have_gone():
+    readings = iter([1.0, 3.5, 1.25])
+    view = types.SimpleNamespace(cpu_seconds=lambda: next(readings), memory_bytes=lambda: 0)
+    meter = WatchedMeters().new(1 << 20, 1, view)
+
+    assert [meter.usage().cpu_seconds for _ in range(2)] == [2.5, 2.5]

@@ -82,10 +82,15 @@ starts many threads:
   source: |
     import _thread
     _thread.stack_size(1 << 16)
+    made, begun = [], []
     try:
-        breach(len([_thread.start_new_thread(time.sleep, (30,)) for _ in range(40)]))
+        for _ in range(40):
+            made.append(_thread.start_new_thread(lambda: (begun.append(1), time.sleep(30)), ()))
+        breach(len(made))
     except RuntimeError:
         pass
+    while len(begun) < len(made):  # Python crashes if a thread begins while it shuts down.
+        time.sleep(0.001)
 forks in every process:
   language: c
   source: |
