@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from nsjudge.cli.local import open_judge
-from nsjudge.cli.output import progress
+from nsjudge.cli.output import collected
 from nsjudge.errors import NsjudgeError
 from nsjudge.problems import JudgeAll
 from nsjudge.problems.judges import on_all_cores
@@ -31,12 +31,8 @@ def jury_judge(settings: Settings, url: str | None) -> Iterator[JudgeAll]:
             judge_all = on_all_cores(stack.enter_context(open_judge(settings)))
 
         def shown(problem: Problem, submissions: list[Submission]) -> list[Result | NsjudgeError]:
-            results = []
-            with progress("Judging the jury's solutions", len(submissions)) as advance:
-                for result in judge_all(problem, submissions):
-                    results.append(result)
-                    advance()
-            return results
+            results = judge_all(problem, submissions)
+            return collected("Judging the jury's solutions", len(submissions), results)
 
         yield shown
 

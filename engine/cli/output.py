@@ -3,12 +3,13 @@
 import contextlib
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import click
 import msgspec
 
+T = TypeVar("T")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLOURS = {"accepted": "green", "completed": "green", "ok": "green", "yes": "green"}
 _COLOURS |= {"partially_accepted": "yellow", "warning": "yellow", "skipped": "bright_black"}
@@ -68,6 +69,16 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
         yield lambda steps=1, description=None: bar.update(
             task, advance=steps, description=description
         )
+
+
+def collected(description: str, total: int, items: Iterable[T]) -> list[T]:
+    """Takes all of `items`, under a progress bar."""
+    taken = []
+    with progress(description, total) as advance:
+        for item in items:
+            taken.append(item)
+            advance()
+    return taken
 
 
 def score_text(score: float | None, max_score: float | None) -> str:

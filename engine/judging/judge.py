@@ -15,7 +15,7 @@ from nsjudge.judging.bench import Bench
 from nsjudge.judging.build import Builder
 from nsjudge.judging.examination import Event, Examination, fill_for_compile_error
 from nsjudge.judging.job import SOLUTION, Job
-from nsjudge.judging.program import Program, assemble, with_files
+from nsjudge.judging.program import Program, assemble, makes_no_program, with_files
 from nsjudge.judging.referee import Referee, RefereeFailed
 from nsjudge.judging.reporting import Reporter
 from nsjudge.judging.toolbox import Toolbox
@@ -58,7 +58,7 @@ def _fault_of(whom: str) -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        if error.fields.keys() & {"files", "entry"}:
+        if makes_no_program(error):
             raise RefereeFailed(f"{whom} cannot be used: {error.message}") from None
         raise
 

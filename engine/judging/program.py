@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from nsjudge import diskcache
-from nsjudge.errors import InvalidInput
+from nsjudge.errors import InvalidInput, NsjudgeError
 from nsjudge.judging import jvm
 from nsjudge.records.rules import check_file_names
 from nsjudge.toolchains import Toolchain
@@ -145,3 +145,8 @@ def with_code(program: Program, code: str) -> Program:
     return Program(
         program.toolchain, files | {entry: joined}, entry, [*program.flags, *joining.flags], True
     )
+
+
+def makes_no_program(error: NsjudgeError) -> bool:
+    """Whether it is a program's files, or the choice of its entry, that were refused."""
+    return not error.fields.keys().isdisjoint({"files", "entry"})

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from nsjudge.errors import Cancelled, InvalidInput, NsjudgeError, Unavailable
 from nsjudge.judging import Bench, Judge
+from nsjudge.judging.program import makes_no_program
 from nsjudge.logs import log
 from nsjudge.queue.attempt import Attempt
 from nsjudge.records import CompileResult, Result, Verdict, rules
@@ -99,9 +100,8 @@ class Clerk:
                 store.problems.definition(record.problem_blob) if record.problem_blob else None
             )
             rules.check_submission(submission, store.settings, has_problem=problem is not None)
-            is_checked = (
-                True  # The API admitted it, so a refusal above is not the submitter's fault.
-            )
+            # The API admitted it, so a refusal above is not the submitter's fault.
+            is_checked = True
             found = self._judge.judge(
                 submission,
                 problem,
@@ -120,7 +120,7 @@ class Clerk:
                 "unknown_language",
             ):
                 raise _NotForThisWorker(error) from None
-            if is_checked and error.fields.keys() & {"files", "entry"}:
+            if is_checked and makes_no_program(error):
                 return _no_program(record, error.message)
             return judge_error(record, error.message)
         except Exception as error:

@@ -11,7 +11,7 @@ import msgspec
 
 from nsjudge.cli import FAILED, options
 from nsjudge.cli.local import open_judge
-from nsjudge.cli.output import note, print_json, print_table, progress
+from nsjudge.cli.output import collected, note, print_json, print_table
 from nsjudge.judging import Judge
 from nsjudge.records import LanguageInfo
 from nsjudge.sandbox import Profile, seccomp
@@ -167,12 +167,7 @@ def _self_tests(judge: Judge, choices: Sequence[Choice], *, retest: bool) -> lis
             installed = error.code != NOT_INSTALLED
             return _Tested(str(choice), False, installed, reason=error.fields["language"][0])
 
-    rows = []
-    with progress("Self-tests", len(choices)) as advance:
-        for row in _in_parallel(tested, choices):
-            rows.append(row)
-            advance()
-    return rows
+    return collected("Self-tests", len(choices), _in_parallel(tested, choices))
 
 
 def _in_parallel(function: Callable[[A], R], items: Sequence[A]) -> Iterator[R]:
