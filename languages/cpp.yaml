@@ -22,7 +22,23 @@ support: [c/nsjudge_code.c]
 prepare:
   precompiled header:
     files:
-      all.h: "#include <bits/stdc++.h>\n"
+      all.h: |
+        #include <bits/stdc++.h>
+        // g++ puts off the templates that the header uses until the end of every program. Since
+        // C++20 that takes in five kinds of string, and evaluating them here does it only once.
+        #if __cpp_lib_constexpr_string >= 201907L
+        static_assert([](auto... letters) {
+            return ([]<class Letter>(Letter letter) {
+                using Text = std::basic_string<Letter>;
+                const Letter two[] = {letter, letter, 0};
+                Text a, b(two), c(two, 2), d(40, letter), e(b), f(std::move(e)), g(two, two + 2), h(d, 1, 2);
+                a = d, a = two, a = std::move(h), a += b, a += two, a += letter;
+                a.append(two, 1), a.append(3, letter), a.resize(100), a.reserve(300), a.swap(d);
+                a.insert(0, b), a.insert(0, two), a.erase(1, 2), a.replace(0, 1, two), a.assign(two, 2);
+                return (two + a + b + two + letter).substr(1).find(letter) == 0 && a.compare(b) == 0;
+            }(letters) && ...);
+        }('a', L'a', u8'a', u'a', U'a'));
+        #endif
       # For wherever the precompiled one cannot be used, as in a second #include.
       bits/stdc++.h: "#pragma GCC system_header\n#include_next <bits/stdc++.h>\n"
     commands: [["{cxx}", "{options}", -x, c++-header, all.h, -o, bits/stdc++.h.gch]]
