@@ -49,9 +49,9 @@ class Bench:
             seat = self._seats[role] = _Seat(self.sandbox.take(profile), {})
         if seat.files is not files:
             folder = seat.jail.program_folder
-            for name in os.listdir(folder) if seat.files else ():
-                remove = shutil.rmtree if (folder / name).is_dir() else os.unlink
-                remove(folder / name)
+            for entry in list(os.scandir(folder)) if seat.files else ():
+                remove = shutil.rmtree if entry.is_dir() else os.unlink
+                remove(entry.path)
             self._seats[role] = _Seat(seat.jail, files)
             for name, content in files.items():
                 place(folder, name, content)

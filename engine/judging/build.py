@@ -2,10 +2,11 @@
 
 import contextlib
 import fnmatch
+import functools
 import os
 import stat
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import msgspec
 from msgspec import Struct
@@ -25,6 +26,9 @@ from nsjudge.toolchains.definition import StepLimits, Values, fill, fill_command
 MESSAGES_BYTES = 64 * 1024
 # A compiler that has said this much is stopped.
 _MOST_MESSAGES_BYTES = 16 << 20
+# The last few builds stay in memory, for callers who send a request for each test.
+_REMEMBERED_BUILDS = 2
+_MOST_REMEMBERED_BYTES = 8 << 20
 _NO_FILES: dict[str, bytes] = {}
 _NO_MAIN = "No class has a method `public static void main(String[] args)`\n"
 
@@ -119,6 +123,7 @@ def matching_entries(jail: Jail, patterns: Sequence[str]) -> Iterator[Entry]:
 class Builder:
     def __init__(self, cache: diskcache.DiskCache) -> None:
         self._cache = cache
+        self._recall = functools.lru_cache(_REMEMBERED_BUILDS)(lambda path, stamp: _read(path))
 
     def build(self, bench: Bench, program: Program, role: str, scope: str | None) -> Build:
         """Only builds with the same `scope` are shared; with None, nothing is."""
@@ -149,8 +154,10 @@ class Builder:
         with self._cache.making(key):
             with contextlib.suppress(OSError, msgspec.DecodeError):
                 if path := self._cache.find(key):
-                    kept = msgspec.msgpack.decode(path.read_bytes(), type=_Compiled)
-                    return _Compiled(replace(kept.report, cached=True), kept.files)
+                    status = path.stat()
+                    if status.st_size > _MOST_REMEMBERED_BYTES:
+                        return _read(path)
+                    return self._recall(path, (status.st_ino, status.st_size))
             compiled, repeatable = bench.retrying(lambda: _compile(bench, program, role))
             if repeatable:
                 # A full disk costs only the saving.
@@ -159,13 +166,18 @@ class Builder:
             return compiled
 
 
+def _read(path: Path) -> _Compiled:
+    kept = msgspec.msgpack.decode(path.read_bytes(), type=_Compiled)
+    return _Compiled(replace(kept.report, cached=True), kept.files)
+
+
 def _names_of(program: Program, folder: str) -> dict[str, str | Sequence[str]]:
     """The placeholders for its files, which lie in `folder`."""
-    entry, sources = PurePosixPath(program.entry), [folder + name for name in program.sources]
+    base, sources = os.path.splitext(program.entry)[0], [folder + n for n in program.sources]
     return {
         "entry": sources[0],
-        "entry_stem": entry.stem,
-        "entry_base": str(entry.with_suffix("")),
+        "entry_stem": os.path.basename(base),
+        "entry_base": base,
         "sources": sources,
         "other_sources": sources[1:],
     }

@@ -1,5 +1,6 @@
 """A meter limits and measures one run: with a fresh cgroup, or by watching where there is none."""
 
+import contextlib
 import errno
 import itertools
 import os
@@ -69,6 +70,9 @@ class Meters(ABC):
                 self._busy.append(cgroup)
             return False
         return True
+
+    def close(self) -> None:  # noqa: B027
+        """Closes descriptors and nothing else."""
 
     def remove_busy(self) -> None:
         for _ in range(len(self._busy)):
@@ -164,7 +168,7 @@ class V1Meters(Meters):
         self.cgroups = tuple(parents.values())
         self.parents = parents
         self.numbers = itertools.count()
-        self.spare_numbers: list[int] = []
+        self.spare_slots: list[_V1Slot] = []
 
     def open(self) -> None:
         super().open()
@@ -176,28 +180,62 @@ class V1Meters(Meters):
     def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter:
         return _V1Meter(self, memory_bytes, processes)
 
+    def close(self) -> None:
+        while self.spare_slots:
+            self.spare_slots.pop().close()
+
+
+class _V1Slot:
+    """The cpuacct and pids cgroups of one run after another, with their files kept open."""
+
+    def __init__(self, meters: V1Meters) -> None:
+        number = next(meters.numbers)
+        self.cgroups = cpu, pids = [f"{meters.parents[c]}/{number}" for c in ("cpuacct", "pids")]
+        for path in self.cgroups:
+            os.mkdir(path)
+        with contextlib.ExitStack() as files:
+
+            def opened(path: str, mode: int) -> int:
+                files.callback(os.close, fd := os.open(path, mode))
+                return fd
+
+            self.join_fds = [opened(f"{path}/tasks", os.O_WRONLY) for path in self.cgroups]
+            self._usage_fd = opened(f"{cpu}/cpuacct.usage", os.O_RDWR)
+            self._limit_fd = opened(f"{pids}/pids.max", os.O_WRONLY)
+            self._events_fd = opened(f"{pids}/pids.events", os.O_RDONLY)
+            self.close = files.pop_all().close
+
+    def reset(self, processes: int) -> None:
+        os.write(self._limit_fd, b"%d" % processes)
+        os.write(self._usage_fd, b"0")
+
+    def cpu_seconds(self) -> float:
+        return int(os.pread(self._usage_fd, 64, 0)) / 1e9
+
+    def refusals(self) -> int:
+        return int(os.pread(self._events_fd, 64, 0).split()[1])
+
 
 class _V1Meter(Meter):
     def __init__(self, meters: V1Meters, memory_bytes: int, processes: int) -> None:
         try:
-            self._number, is_new = meters.spare_numbers.pop(), False
+            self._slot = meters.spare_slots.pop()
         except IndexError:
-            self._number, is_new = next(meters.numbers), True
+            self._slot = _V1Slot(meters)
         self._meters = meters
         self._memory = f"{meters.parents['memory']}/{next(meters.numbers)}"
-        self._cpu = f"{meters.parents['cpuacct']}/{self._number}"
-        self._pids = f"{meters.parents['pids']}/{self._number}"
-        paths = (self._memory, self._cpu, self._pids)
-        for path in paths if is_new else paths[:1]:
-            os.mkdir(path)
         self._limit_bytes = memory_bytes
-        write_text(f"{self._memory}/memory.limit_in_bytes", memory_bytes)
-        if meters.counts_swap:
-            write_text(f"{self._memory}/memory.memsw.limit_in_bytes", memory_bytes)
-        write_text(f"{self._pids}/pids.max", processes)
-        write_text(f"{self._cpu}/cpuacct.usage", 0)
-        self._earlier_refusals = read_counters(f"{self._pids}/pids.events")["max"]
-        self.join_fds = tuple(os.open(f"{path}/tasks", os.O_WRONLY) for path in paths)
+        try:
+            os.mkdir(self._memory)
+            write_text(f"{self._memory}/memory.limit_in_bytes", memory_bytes)
+            if meters.counts_swap:
+                write_text(f"{self._memory}/memory.memsw.limit_in_bytes", memory_bytes)
+            self._slot.reset(processes)
+            self._earlier_refusals = self._slot.refusals()
+            self.join_fds = (os.open(f"{self._memory}/tasks", os.O_WRONLY), *self._slot.join_fds)
+        except OSError:
+            self._give_back()
+            raise
 
     def usage(self) -> Usage:
         figure = int(read_text(f"{self._memory}/memory.max_usage_in_bytes"))
@@ -205,7 +243,7 @@ class _V1Meter(Meter):
         # v1 does not say whose limit caused a kill; huge pages keep the peak a little short of it.
         at_own_limit = figure >= self._limit_bytes - (4 << 20)
         return Usage(
-            int(read_text(f"{self._cpu}/cpuacct.usage")) / 1e9,
+            self._slot.cpu_seconds(),
             _without_page_cache(figure, self._memory),
             kills > 0 and at_own_limit,
             kills > 0 and not at_own_limit,
@@ -216,16 +254,22 @@ class _V1Meter(Meter):
         return True
 
     def process_limit_reached(self) -> bool:
-        return read_counters(f"{self._pids}/pids.events")["max"] > self._earlier_refusals
+        return self._slot.refusals() > self._earlier_refusals
 
     def close(self) -> None:
         if self.join_fds:
-            super().close()
-            if self._meters.remove(self._memory):
-                self._meters.spare_numbers.append(self._number)
-            else:  # Processes are still in it, and so in the other two.
-                self._meters.remove(self._cpu)
-                self._meters.remove(self._pids)
+            os.close(self.join_fds[0])
+            self.join_fds = ()
+            self._give_back()
+
+    def _give_back(self) -> None:
+        if self._meters.remove(self._memory):
+            self._meters.spare_slots.append(self._slot)
+            return
+        # Processes may still be in it, and so in the other two.
+        self._slot.close()
+        for cgroup in self._slot.cgroups:
+            self._meters.remove(cgroup)
 
 
 class WatchedMeters(Meters):

@@ -197,6 +197,7 @@ class Sandbox:
             jail.stop()
         for jail in jails:
             jail.destroy()
+        self._meters.close()
         self._folder.remove()
 
     def abandon(self) -> None:
@@ -205,6 +206,7 @@ class Sandbox:
         self._closed.set()
         for jail in self._disown():
             jail.abandon()
+        self._meters.close()
         self._folder.abandon()
 
     def __enter__(self) -> "Sandbox":

@@ -107,7 +107,8 @@ class Run:
         self._shared_bytes = jail.starting_bytes if command.fork and jail.meters.version else 0
         room_bytes = max(limits.memory_bytes - self._shared_bytes, 1 << 20)
         self._meter: Meter = jail.meters.new(room_bytes, limits.processes, jail.view)
-        write_ends: dict[Capture, int] = {}
+        # Open until the end, so that the program's exit wakes us once and not for each pipe.
+        write_ends = self._write_ends = dict[Capture, int]()
         try:
             for stream in streams:
                 if isinstance(stream, Capture) and stream not in write_ends:
@@ -120,9 +121,6 @@ class Run:
         except BaseException:
             self._release()
             raise
-        finally:
-            for fd in write_ends.values():
-                os.close(fd)
         self._started_at = time.monotonic()
         self.check_at = self._started_at + self._next_check_seconds(0, 0)
 
@@ -136,15 +134,14 @@ class Run:
             self._stopped_for, self._stopped_at = reason, time.monotonic()
             self.jail.signal(signal.SIGKILL, 0)
 
-    def read(self, fd: int) -> bool | None:
-        """Takes one chunk from a pipe. False at its end, and None if it is only empty."""
+    def read(self, fd: int) -> bool:
+        """Takes one chunk from a pipe. False if it is empty."""
         try:
             chunk = os.read(fd, CHUNK_BYTES)
         except BlockingIOError:
-            return None
+            return False
         capture = self.pipes[fd]
-        if chunk:
-            capture.add(chunk)
+        capture.add(chunk)
         if capture.over_limit:
             self.stop("output")
         return bool(chunk)
@@ -215,9 +212,9 @@ class Run:
         return "wall" if self._stopped_for == "wall" and killed_by == signal.SIGKILL else None
 
     def _release(self) -> None:
-        for fd in self.pipes:
+        for fd in (*self.pipes, *self._write_ends.values()):
             os.close(fd)
-        self.pipes = {}
+        self.pipes, self._write_ends = {}, {}
         self._meter.close()
 
     def __enter__(self) -> "Run":
@@ -256,10 +253,10 @@ class Watcher:
         due = min(run.check_at for run in active)
         for fd, _ in self._poll.poll(min(max(due - time.monotonic(), 0), most_seconds) * 1000):
             run = self._owners[fd]
-            if fd not in run.pipes:
+            if fd in run.pipes:
+                run.read(fd)
+            else:
                 run.jail.receive()
-            elif run.read(fd) is False:
-                self._forget(fd)
         for run in active:
             if 0 in run.jail.ended:
                 self._drain(run)
@@ -269,18 +266,13 @@ class Watcher:
                 raise Cancelled("cancelled")
             self._check([run for run in active if run.outcome is None], now)
 
-    def _forget(self, fd: int) -> None:
-        self._poll.unregister(fd)
-        del self._owners[fd]
-
     def _drain(self, run: Run) -> None:
-        self._forget(run.jail.fileno())
-        for fd in run.pipes:
-            if fd in self._owners:
-                self._forget(fd)
-                # Every writer is dead, but one may have left its end in transit on a socket.
-                while run.read(fd):
-                    pass
+        """Every writer is dead, so what the pipes hold is all that there is."""
+        for fd, _ in self._poll.poll(0):
+            while fd in run.pipes and run.read(fd):
+                pass
+        for fd in (run.jail.fileno(), *run.pipes):
+            self._poll.unregister(fd)
 
     def _check(self, runs: Sequence[Run], now: float) -> None:
         """Runs wait for each other and for this thread, so the starving of any excuses them all."""

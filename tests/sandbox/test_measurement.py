@@ -221,7 +221,7 @@ def test_a_pipe_that_the_program_has_emptied_does_not_block_the_worker():
         local.sandbox.jail(toolchain.run_profile) as jail,
         Run(jail, Command(["/bin/sleep", "5"]), limits, [stdin, output, output]) as run,
     ):
-        assert [run.read(fd) for fd in run.pipes] == [None]
+        assert [run.read(fd) for fd in run.pipes] == [False]
         run.stop()
         watcher = Watcher([run])
         while run.outcome is None:
