@@ -6,7 +6,7 @@ import json
 from tests.support import wait_until
 from tests.support.server import Server
 
-QUICK = {"language": "python", "source": "print(input())"}
+QUICK = {"language": "bash", "source": "read word; echo $word"}
 
 
 async def exchange(port, request_line, body=b""):
@@ -19,7 +19,7 @@ async def exchange(port, request_line, body=b""):
 
 
 def test_500_clients_wait_or_stream_while_health_answers():
-    with Server(workers=0, languages=["python"]) as server:
+    with Server(workers=0, languages=["bash"]) as server:
         port = server.http.base_url.port
         streamed = [
             server.client.submit(**QUICK, tests=[{"stdin": f"s{n}"}]).id for n in range(250)
@@ -30,7 +30,7 @@ def test_500_clients_wait_or_stream_while_health_answers():
             wait_until(lambda: server.client.health()["queue"]["queued"]["normal"] == 500, 120)
             assert server.processes("nsjudge api")[-1].num_threads() > 500
             assert server.http.get("/v1/health/live").status_code == 200
-            return server.add_worker(languages=["python"])
+            return server.add_worker(languages=["bash"])
 
         async def everyone():
             return await asyncio.gather(

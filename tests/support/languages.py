@@ -1,7 +1,7 @@
 """A pytest plugin for tests that take a `language`.
 
 With --extended, those that are missing are installed in one go before any test starts. Without it,
-a language that is neither installed nor a core one is passed over.
+only the core languages are tested, with those of their variants and environments that are there.
 
 Tests import it too, so: PYTEST_DONT_REWRITE
 """
@@ -21,18 +21,24 @@ DISTINCT = [n for n in OURS.names() if not OURS.variant_of(n) and n not in ("tex
 _OUTPUT = pytest.StashKey[str]()
 
 
+def _language_of(item):
+    return item.callspec.params["language"] if "installed" in item.fixturenames else None
+
+
+def pytest_itemcollected(item):
+    name = (_language_of(item) or "").partition("+")[0]
+    if name and (OURS.variant_of(name) or name) not in CORE_LANGUAGES:
+        item.add_marker(pytest.mark.extended)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session):
     """Each xdist worker comes here. The first installs, and the others wait for its lock."""
     config = session.config
     if not config.getoption("--extended") or config.getoption("--collect-only"):
         return
-    names = {
-        item.callspec.params["language"]
-        for item in session.items
-        if "installed" in getattr(item, "fixturenames", ())
-    }
-    if any("everything" in getattr(item, "fixturenames", ()) for item in session.items):
+    names = set(filter(None, map(_language_of, session.items)))
+    if any("everything" in item.fixturenames for item in session.items):
         names |= set(DISTINCT)
     if names := sorted(names - set(CORE_LANGUAGES)):
         # Workers share out the self-tests by starting from opposite ends.
@@ -52,7 +58,7 @@ def installed(request, language):
             pytest.fail(f"{language} was not installed:\n{request.config.stash.get(_OUTPUT, '')}")
         if language not in CORE_LANGUAGES:
             request.node.add_marker(pytest.mark.host)
-            pytest.skip("a language is not installed: `nsjudge languages install --all` adds them")
+            pytest.skip("a variant or environment is not installed; --extended installs it")
         raise
 
 
