@@ -52,7 +52,7 @@ def humaneval(rig: Rig) -> Iterator[Row]:
         assert output_of(python, "-c", THEIR_RUN, samples, problems, cores).split()[-1] == "1.0"
 
     figures = alternate(
-        grade, lambda: grade("--url", rig.server.url), theirs, rounds=min(rig.rounds, 2)
+        grade, lambda: grade("--url", rig.server.url), theirs, rounds=min(rig.rounds, 3)
     )
     local, remote, plain = (rates(len(rows), each) for each in figures)
     yield Row(work.format(""), BESIDE, local, plain, least=5, unit="/s")

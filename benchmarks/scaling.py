@@ -93,7 +93,7 @@ def ten_times(rig: Rig) -> Iterator[Row]:
         ("A batch of 5,000", "one of 500", batch),
     ):
         figures = alternate(
-            lambda step=step: step(10), lambda step=step: step(1), rounds=min(rig.rounds, 3)
+            lambda step=step: step(10), lambda step=step: step(1), rounds=min(rig.rounds, 5)
         )
         yield Row(work, usual, *figures, most=11)
 

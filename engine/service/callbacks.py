@@ -12,7 +12,7 @@ from nsjudge.store import Store
 from nsjudge.store.blobs import BlobLost
 from nsjudge.store.database import OUTAGE
 from nsjudge.store.notifier import Notifier
-from nsjudge.store.stored import Stored
+from nsjudge.store.stored import FOR_A_REPLY, Stored
 
 # The pause before each further try.
 PAUSES_SECONDS = (1, 5, 30, 120, 600, 3600, 10_800)
@@ -52,7 +52,7 @@ class Courier:
 
     def _deliver(self, submission_id: str) -> None:
         try:
-            record = self._store.submissions.get(submission_id, "tests", "adapter_data")
+            record = self._store.submissions.get(submission_id, *FOR_A_REPLY)
             state = self._try(record) if record else Callback()
             is_last = record is None or state.state != "pending"
             retry_ms = None if is_last else PAUSES_SECONDS[state.attempts - 1] * 1000

@@ -31,7 +31,7 @@ from nsjudge.store import Store
 from nsjudge.store.database import now_ms
 from nsjudge.store.jobs import QueueName
 from nsjudge.store.problems import StoredProblem
-from nsjudge.store.stored import Stored
+from nsjudge.store.stored import FOR_A_REPLY, Stored
 from nsjudge.store.submissions import INLINE_BYTES
 
 NO_CAP = 2**53
@@ -112,8 +112,7 @@ class Intake:
         return record
 
     def _earlier(self, submission_id: str) -> Stored | None:
-        """With all that a reply needs, since it may have finished."""
-        return self._store.submissions.get(submission_id, "tests", "adapter_data")
+        return self._store.submissions.get(submission_id, *FOR_A_REPLY)
 
     def prepare(
         self,

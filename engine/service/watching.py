@@ -17,7 +17,7 @@ from nsjudge.store.batches import item_id
 from nsjudge.store.blobs import BlobLost
 from nsjudge.store.database import OUTAGE, NewerFormat
 from nsjudge.store.notifier import Notifier
-from nsjudge.store.stored import Stored
+from nsjudge.store.stored import FOR_A_REPLY, Stored
 
 T = TypeVar("T")
 # How often a quiet stream shows that it is alive, which is also how a closed one is noticed.
@@ -76,7 +76,7 @@ class Watching:
                     changed.wait(min(pause_seconds, left_seconds))
 
     def _existing(self, submission_id: str) -> Stored:
-        if record := self._store.submissions.get(submission_id, "tests", "adapter_data"):
+        if record := self._store.submissions.get(submission_id, *FOR_A_REPLY):
             return record
         raise no_submission()
 

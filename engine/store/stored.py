@@ -76,6 +76,8 @@ class Stored(Struct, kw_only=True):
 
 FIELDS = [name for name in Stored.__struct_fields__ if name != "id"]
 BULKY = ("request", "tests", "audit", "adapter_data")
+# Those of them that showing a finished submission takes, in any protocol.
+FOR_A_REPLY = ("tests", "adapter_data")
 _BYTES = frozenset({"summary", "callback", *BULKY})
 _NUMBERS = frozenset({"format", "created_ms", "started_ms", "lost_tries"})
 _KNOWN = frozenset(FIELDS)

@@ -157,6 +157,17 @@ def test_a_key_has_its_own_rate(locked):
     assert locked.http.get("/v1/languages", headers=bearer(locked.keys["ann"])).status_code == 200
 
 
+def test_a_submission_goes_to_disk_and_the_count_of_requests_does_not(locked):
+    key = locked.create_key("fay")
+    reply = locked.http.post("/v1/submissions?wait=60", json=QUICK, headers=bearer(key))
+
+    written = b"".join(path.read_bytes() for path in locked.data_dir.rglob("appendonly*.aof"))
+
+    assert locked.redis.keys("nsjudge:rate*")
+    assert f"nsjudge:submission:{reply.json()['id']}".encode() in written
+    assert b"INCRBY\r\n" not in written.upper().replace(b"HINCRBY", b"")
+
+
 def test_a_key_has_its_own_cap_and_highest_priority(locked):
     key = locked.create_key("eve", "--max-unfinished", "2", "--max-priority", "low")
     client = nsjudge.Client(locked.url, key, retry_seconds=0)

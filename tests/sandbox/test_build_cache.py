@@ -99,7 +99,7 @@ def test_a_build_that_a_limit_stopped_is_not_remembered(tool, open_judge):
 
 def test_a_damaged_entry_is_built_again(tool, open_judge, tmp_path):
     with open_judge(copier(tool)) as local:
-        submit(local, "copier", "echo 1")
+        assert [submit(local, "copier", "echo 1").compile.cached for _ in "12"] == [False, True]
         (entry,) = (tmp_path / "cache/builds").glob("[0-9a-f]*")
         entry.write_bytes(entry.read_bytes()[:-3])
         result = submit(local, "copier", "echo 1")

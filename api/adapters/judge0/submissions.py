@@ -18,7 +18,7 @@ from nsjudge.api.routing import JSON, caller, reply, service
 from nsjudge.errors import InvalidInput, TooLarge
 from nsjudge.service.caller import Caller
 from nsjudge.store.database import OUTAGE
-from nsjudge.store.stored import Stored
+from nsjudge.store.stored import FOR_A_REPLY, Stored
 
 routes = Blueprint("submissions", __name__, url_prefix="/submissions")
 # Their tokens must fit in the URL that asks for them.
@@ -100,7 +100,7 @@ def _list(tokens: Sequence[str], view: View, who: Caller, meta: Any = None) -> R
     with contextlib.ExitStack() as on_failure:
         body = on_failure.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
         body.write(b'{"submissions":[')
-        records = store.submissions.get_many(tokens, "tests", "adapter_data")
+        records = store.submissions.get_many(tokens, *FOR_A_REPLY)
         for number, record in enumerate(filter(None, records) if meta else records):
             try:
                 shown = view.of_record(store, record) if record and who.sees(record.owner) else None
@@ -151,13 +151,13 @@ def list_all() -> Response:
 
 @routes.get("/<token>")
 def read(token: str) -> Response:
-    record = service().find(caller(), token, "tests", "adapter_data")
+    record = service().find(caller(), token, *FOR_A_REPLY)
     return reply(View.of(request.args).of_record(service().store, record))
 
 
 @routes.delete("/<token>")
 def delete(token: str) -> Response:
-    record = service().find(parameters.authorized(), token, "tests", "adapter_data")
+    record = service().find(parameters.authorized(), token, *FOR_A_REPLY)
     parameters.require_admin()
     if not record.is_final:
         number = 1 if record.status == "queued" else 2
