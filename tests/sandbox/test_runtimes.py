@@ -94,7 +94,10 @@ def test_go_builds_from_a_warm_cache_that_no_build_changes(tmp_path):
         source = 'package main\nimport ("fmt"; _ "hash/adler32")\nfunc main() { fmt.Print() }'
         result = submit(local, "go", source, flags=["-v"])
 
-    assert result.compile.output.split() == ["hash/adler32", "command-line-arguments"]
+    # Before 1.20, Go came with its whole library compiled.
+    precompiled = [int(part) for part in result.language_version.split(".")] < [1, 20]
+    cold = [] if precompiled else ["hash/adler32"]
+    assert result.compile.output.split() == [*cold, "command-line-arguments"]
     assert files() == before
 
 
