@@ -66,7 +66,8 @@ def test_redis_is_as_durable_and_closed_as_the_private_one():
 
 def test_the_image_has_what_set_up_installs_and_its_context_what_it_copies():
     dockerfile = (CONFIG / "Dockerfile").read_text()
-    wanted = re.findall(r"(?:required|optional)\+=\((.*?)\)", (ROOT / "scripts/setup").read_text())
+    without_dev = re.sub(r'.*\[ -z "\$extras" \].*', "", (ROOT / "scripts/setup").read_text())
+    wanted = re.findall(r"(?:required|optional)\+=\((.*?)\)", without_dev)
     sent = re.findall(r"^!(.*)", (CONFIG / "Dockerfile.dockerignore").read_text(), re.MULTILINE)
     packaged = re.findall(r"^graft (.*)", (ROOT / "MANIFEST.in").read_text(), re.MULTILINE)
     copied = re.findall(r"^COPY (\S+)", dockerfile, re.MULTILINE)
