@@ -13,6 +13,9 @@ from nsjudge.errors import InvalidInput
 
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+Isolation = Literal["nsjail", "gvisor", "microvm"]
+# The rungs, from the weakest to the strongest.
+ISOLATIONS: tuple[Isolation, ...] = ("nsjail", "gvisor", "microvm")
 # The client's own variables share the prefix.
 _NOT_SETTINGS = {"NSJUDGE_API_KEY", "NSJUDGE_URL", "NSJUDGE_CONFIG"}
 # Kubernetes describes each service, such as nsjudge or nsjudge-redis, in variables of these forms.
@@ -47,6 +50,7 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     languages_dir: str | None = None
 
     # Sandbox
+    isolation: Isolation = "nsjail"
     languages: list[str] | None = None
     nsjail: str | None = None
     first_jail_uid: Count = 70_000
@@ -129,6 +133,16 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     def work_path(self) -> Path:
         temporary = os.environ.get("TMPDIR") or "/tmp"
         return _absolute(self.work_dir or f"{temporary}/nsjudge-{os.geteuid()}")
+
+
+def strongest(*rungs: Isolation) -> Isolation:
+    """Returns the rung that isolates best."""
+    return max(rungs, key=ISOLATIONS.index)
+
+
+def reaches(rung: Isolation, least: Isolation) -> bool:
+    """True if `rung` isolates at least as well as `least`."""
+    return ISOLATIONS.index(rung) >= ISOLATIONS.index(least)
 
 
 def _absolute(path: str) -> Path:

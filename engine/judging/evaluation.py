@@ -19,6 +19,7 @@ from nsjudge.judging.shares import Helpers, SharedTests
 from nsjudge.records import CompileResult, Result, TestResult, Verdict, hiding
 from nsjudge.records.results import timestamp
 from nsjudge.scoring import Scoreboard
+from nsjudge.settings import reaches
 
 Event = CompileResult | TestResult
 # The owner runs the first test to learn how long one takes, and the second while helpers start.
@@ -33,8 +34,9 @@ def evaluate(
     pausing: Pausing | None = None,
 ) -> Result:
     """Returns `admitted` with the verdict, the scores and the tests filled in."""
+    evaluation = Evaluation(context, on_event, pausing or Pausing())
     try:
-        result = Evaluation(context, on_event, pausing or Pausing()).run(admitted, helpers)
+        result = evaluation.run(admitted, helpers)
     except (SandboxError, JuryFailed) as error:
         result = replace(admitted, verdict=Verdict.JUDGE_ERROR, message=str(error))
     finally:
@@ -42,6 +44,7 @@ def evaluate(
             helpers.dismiss()
     context.require_intact_cache()
     result.status, result.finished_at = "finished", timestamp()
+    result.isolation = evaluation.isolation
     return result
 
 
@@ -57,6 +60,9 @@ class Evaluation:
         self._hidden_numbers = hiding.numbers_in(self._plan)
         self._is_report_announced = False
         self._pausing, self._started_at = pausing, time.monotonic()
+        self.isolation = context.services.settings.isolation
+        if pausing.last and not reaches(pausing.last.isolation, self.isolation):
+            self.isolation = pausing.last.isolation
 
     def run(self, admitted: Result, helpers: Helpers | None) -> Result:
         """Compiles the submission, runs the tests that can change its result, and adds them up."""
@@ -108,7 +114,8 @@ class Evaluation:
             elif has_run and time.monotonic() > may_pause_at and self._pausing.is_wanted():
                 self._context.require_intact_cache()
                 counts = [len(results) for results in self._results]
-                raise Paused(Pause(counts, self._context.results.room_bytes, self._seconds))
+                room_bytes = self._context.results.room_bytes
+                raise Paused(Pause(counts, room_bytes, self._seconds, self.isolation))
             else:
                 has_run = True
                 yield index

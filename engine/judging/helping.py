@@ -56,6 +56,7 @@ def conditions_of(context: TestContext) -> str:
     if not plan.output_only:
         names.append(ToolchainId(plan.language, plan.environment))
     parts: list[object] = [VERSION, services.settings.scratch_mb, enforcement.weaker, plan.limits]
+    parts.append(services.settings.isolation)
     parts += [program.limits for program in jury if program.limits]
     parts += [test.limits for test in plan.tests if test.limits]
     parts += [float(services.settings.near_limit_percent), services.settings.near_limit_reruns]

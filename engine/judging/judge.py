@@ -20,7 +20,7 @@ from nsjudge.records.planning import Language, initial_result, make_plan
 from nsjudge.records.results import timestamp
 from nsjudge.sandbox import Backend, BoxPool
 from nsjudge.sandbox.backends import open_backend
-from nsjudge.settings import Settings
+from nsjudge.settings import Settings, reaches
 from nsjudge.toolchains import Toolchain, ToolchainId, Unusable
 
 # Generous, since a self-test asks whether a language works and not how fast.
@@ -172,6 +172,9 @@ class Session:
     ) -> TestContext:
         """Checks the submission, and returns what the steps of judging need to run it here."""
         judge = self._judge
+        least, rung = submission.min_isolation, judge.settings.isolation
+        if not reaches(rung, least):
+            raise Unusable.at("min_isolation", f"is {least}, and the setting isolation is {rung}")
         plan = make_plan(submission, problem, judge.find_language, judge.settings)
         judge.toolchains.catalog.find(plan.language, plan.environment)
         self.boxes.cancel = cancel or threading.Event()

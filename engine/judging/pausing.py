@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from nsjudge.errors import Cancelled
 from nsjudge.records import CompileResult, TestResult
+from nsjudge.settings import Isolation
 
 
 class Pause(Struct):
@@ -16,6 +17,8 @@ class Pause(Struct):
     counts: list[int]
     room_bytes: int
     seconds: float
+    # The weakest rung that it has run on so far.
+    isolation: Isolation = "nsjail"
 
 
 class Paused(Cancelled):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct
 
 from nsjudge.records.data import Data
+from nsjudge.settings import Isolation
 
 Priority = Literal["high", "normal", "low"]
 PRIORITIES: tuple[Priority, ...] = ("high", "normal", "low")
@@ -290,6 +291,7 @@ class Submission(Rules, kw_only=True):
     isolate: Annotated[Isolate, about("As on a test, for every code and suite test")] = False
     merge_stderr: Annotated[bool, about("Send stderr to stdout")] = False
     keep_output_kb: Annotated[int, Meta(ge=0), about("Of each stream of each test")] = 64
+    min_isolation: Annotated[Isolation, about("The weakest rung that may run it")] = "nsjail"
     priority: Priority = "normal"
     user: Annotated[User | None, about("The contestant, team or job within one key")] = None
     callback_url: Annotated[str | None, Meta(max_length=2000)] = None

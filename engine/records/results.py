@@ -190,6 +190,7 @@ class Result(Struct, kw_only=True, repr_omit_defaults=True):
     message: str | None = None
     language: str
     language_version: str | None = None
+    isolation: Annotated[str | None, about("What it ran in: nsjail, gvisor or microvm")] = None
     limits: Limits | None = None
     created_at: str | None = None
     started_at: str | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from nsjudge.errors import SandboxError
 from nsjudge.sandbox.interface import Backend
 from nsjudge.sandbox.nsjail import delegation
 from nsjudge.sandbox.nsjail.backend import NsjailBackend
@@ -12,7 +13,12 @@ BACKENDS: dict[str, Callable[[Settings], Backend]] = {"nsjail": NsjailBackend}
 
 def open_backend(settings: Settings) -> Backend:
     """Returns this host's back end. Raises SandboxError, with the cure, if it cannot work here."""
-    return BACKENDS["nsjail"](settings)
+    if settings.isolation not in BACKENDS:
+        raise SandboxError(
+            f"this nsjudge has no back end for the isolation {settings.isolation}: "
+            f"set isolation to {' or '.join(BACKENDS)}"
+        )
+    return BACKENDS[settings.isolation](settings)
 
 
 def prepare_for_workers() -> None:

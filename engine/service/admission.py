@@ -22,7 +22,8 @@ from nsjudge.service.blobs import BlobService
 from nsjudge.service.caller import Caller
 from nsjudge.service.languages import AvailableLanguages
 from nsjudge.service.webhooks import Destinations
-from nsjudge.store import Store
+from nsjudge.settings import reaches
+from nsjudge.store import Store, abilities
 from nsjudge.store.database import now_ms
 from nsjudge.store.jobs import QueueName
 from nsjudge.store.packing import INLINE_BYTES
@@ -62,11 +63,17 @@ class Admission:
             if submission.priority != "normal":
                 raise Forbidden.at("priority", f"the highest for this key is {caller.max_priority}")
             submission = msgspec.structs.replace(submission, priority=caller.max_priority)
+        # The stored request keeps the key's rung, so rejudges and hacks are held to it as well.
+        if not reaches(submission.min_isolation, caller.min_isolation):
+            submission = msgspec.structs.replace(submission, min_isolation=caller.min_isolation)
         if submission.callback_url is not None:
             self._destinations.check(submission.callback_url)
         definition = self._store.problems.definition(problem_blob) if problem_blob else None
         plan = make_plan(submission, definition, self._find_language, self._settings)
         needs, result = self._toolchains_for(plan), initial_result(plan)
+        for ability in abilities.needed_for(submission.min_isolation):
+            cure = f"start one with the setting isolation: {submission.min_isolation}"
+            needs.append(self._languages.need_ability(ability, needs, "min_isolation", cure))
         result.priority = submission.priority
         result.callback = Callback() if submission.callback_url else UNSET
         created_ms, owner = now_ms(), rejudge_of.owner if rejudge_of else caller.owner

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from nsjudge.errors import Forbidden
 from nsjudge.records import Priority
+from nsjudge.settings import Isolation
 from nsjudge.store.api_keys import Key
 
 # The owner of all work on a server without keys.
@@ -21,6 +22,7 @@ class Caller(Struct, frozen=True, kw_only=True):
     rate: str | None = None
     max_unfinished: int | None = None
     max_priority: Priority = "high"
+    min_isolation: Isolation = "nsjail"
 
     @classmethod
     def of(cls, key: Key, address: str) -> "Caller":
@@ -33,6 +35,7 @@ class Caller(Struct, frozen=True, kw_only=True):
             rate=key.rate,
             max_unfinished=key.max_unfinished,
             max_priority=key.max_priority,
+            min_isolation=key.min_isolation,
         )
 
     @property

@@ -26,6 +26,7 @@ from nsjudge.service.caller import Caller
 from nsjudge.service.submissions import SubmissionService
 from nsjudge.service.trials import Trials
 from nsjudge.service.waiting import no_submission
+from nsjudge.settings import strongest
 from nsjudge.store import Store
 
 # For all the runs that a hack takes, with their time in the queue.
@@ -52,6 +53,9 @@ class HackService:
         if isinstance(request.stdin, Blob):
             self._blobs.check_uploaded(caller, [request.stdin.blob])
         target = self._target(caller, name, request.submission)
+        caller = replace(
+            caller, min_isolation=strongest(caller.min_isolation, target.min_isolation)
+        )
         test = hacks.hack_test(problem, request.stdin, request.groups)
         judge_all = partial(self._judge, caller, time.monotonic() + MOST_SECONDS)
         hack = partial(Hack, problem_version=info.version)

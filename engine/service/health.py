@@ -1,5 +1,6 @@
 """Whether the service can take work, and what it is doing."""
 
+from collections import Counter
 from typing import Annotated, Literal
 
 import msgspec
@@ -8,6 +9,7 @@ from msgspec import UNSET, Struct, UnsetType
 from nsjudge.records.requests import about
 from nsjudge.sandbox import Enforcement
 from nsjudge.store import Store
+from nsjudge.store.abilities import is_ability
 from nsjudge.store.database import OUTAGE, now_ms
 from nsjudge.store.diagnosis import name_trouble
 from nsjudge.store.workers import QueueState
@@ -21,6 +23,7 @@ class WorkerHealth(Struct, kw_only=True):
     version: str
     busy: bool
     languages: list[str]
+    isolation: str = "nsjail"
     enforcement: Enforcement
     host: Annotated[str | UnsetType, about("Only for an admin")] = UNSET
     pid: int | UnsetType = UNSET
@@ -37,6 +40,7 @@ class QueueHealth(Struct, kw_only=True):
 
 class WorkspaceHealth(Struct, kw_only=True):
     hosts: int = 0
+    isolation: Annotated[dict[str, int], about("How many hosts are on each rung")] = {}
     held: Annotated[int, about("Workspaces that exist")] = 0
     capacity: int = 0
     running_calls: int = 0
@@ -109,7 +113,8 @@ def _health(store: Store, for_admin: bool) -> Health:
             name=worker.name,
             version=worker.version,
             busy=worker.busy,
-            languages=worker.offers,
+            languages=[offer for offer in worker.offers if not is_ability(offer)],
+            isolation=worker.isolation,
             enforcement=msgspec.convert(worker.enforcement, Enforcement),
             host=worker.host if for_admin else UNSET,
             pid=worker.pid if for_admin else UNSET,
@@ -135,6 +140,7 @@ def _health(store: Store, for_admin: bool) -> Health:
         ),
         workspaces=WorkspaceHealth(
             hosts=len(servers),
+            isolation=Counter(getattr(server, "isolation", "nsjail") for server in servers),
             held=sum(server.workspaces for server in servers),
             capacity=sum(server.capacity for server in servers),
             running_calls=sum(server.running_calls for server in servers),

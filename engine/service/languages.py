@@ -1,7 +1,7 @@
 """The languages that the service has, by its own files and by what its workers announce."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from nsjudge.errors import InvalidInput
 from nsjudge.execution import jvm
 from nsjudge.records import LanguageInfo
 from nsjudge.store import Store
+from nsjudge.store.abilities import together, with_pairs
 from nsjudge.toolchains import Catalog, ToolchainId, Unusable
 
 _FRESH_SECONDS = 2
@@ -21,7 +22,7 @@ class _Snapshot:
         workers = store.workers.alive()
         self.has_workers = any(worker.offers for worker in workers)
         self.offers = store.workers.offered_within(store.settings.unserved_seconds)
-        self.offers.update(offer for worker in workers for offer in worker.offers)
+        self.offers.update(offer for worker in workers for offer in with_pairs(worker.offers))
         self.languages = {info.name: replace(info, reason=_NO_WORKER) for info in defined}
         for info in store.workers.languages(workers):
             known = self.languages.get(info.name)
@@ -93,6 +94,18 @@ class AvailableLanguages:
         reason = snapshot.languages.get(language.name, language).reason
         reason = reason or f"run `nsjudge languages install {offer}` on a worker"
         raise Unusable.at(field, f"no worker has {offer}: {reason}")
+
+    def need_ability(self, ability: str, beside: Sequence[str], field: str, cure: str) -> str:
+        """Returns the ability, or refuses it if no worker has it together with the other needs.
+
+        While no worker is up, it is accepted.
+        """
+        wanted = [ability, *(together(need, ability) for need in beside)]
+        snapshot = self._current(lambda each: each.offers.issuperset(wanted))
+        missing = [offer for offer in wanted if offer not in snapshot.offers]
+        if missing and snapshot.has_workers:
+            raise Unusable.at(field, f"no worker has {missing[0]}: {cure}")
+        return ability
 
 
 def java_file_name(source: str) -> str:

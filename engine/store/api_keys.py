@@ -11,10 +11,13 @@ import msgspec
 from nsjudge.errors import NotFound
 from nsjudge.records import Priority
 from nsjudge.records.results import timestamp
+from nsjudge.settings import ISOLATIONS, Isolation
 from nsjudge.store import redis_keys
 from nsjudge.store.database import FORMAT, Database, NewerFormat
 
 Role = Literal["submit", "admin"]
+# A key that is held to a rung has this format, so that an API that would not hold it refuses it.
+_HELD_FORMAT = 2
 _KEY = re.compile(r"nsj_([0-9a-f]{12})_[0-9a-f]{48}")
 
 
@@ -28,6 +31,7 @@ class Key(msgspec.Struct, kw_only=True):
     rate: str | None = None
     max_unfinished: int | None = None
     max_priority: Priority = "high"
+    min_isolation: Isolation = "nsjail"
     created_at: str = ""
     revoked_at: str | None = None
 
@@ -38,7 +42,7 @@ def _digest(text: str) -> str:
 
 def _decode(encoded: bytes) -> Key:
     key = msgspec.json.decode(encoded, type=Key)
-    if key.format != FORMAT:
+    if key.format not in (FORMAT, _HELD_FORMAT):
         raise NewerFormat(f"the key {key.id}", key.format)
     return key
 
@@ -52,6 +56,7 @@ class ApiKeys:
         key.id, key.created_at = secrets.token_hex(6), timestamp()
         text = f"nsj_{key.id}_{secrets.token_hex(24)}"
         key.sha256 = _digest(text)
+        key.format = FORMAT if key.min_isolation == ISOLATIONS[0] else _HELD_FORMAT
         self._redis.hset(redis_keys.API_KEYS, key.id, msgspec.json.encode(key))
         return text
 

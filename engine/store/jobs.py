@@ -22,7 +22,7 @@ _AT_A_TIME = 100
 
 
 class QueueName(NamedTuple):
-    """There is a queue for each priority and each set of toolchains that a submission needs.
+    """There is a queue for each priority and each set of needs: toolchains and abilities.
 
     The format is part of the name, so that in an upgrade old workers never take new records.
     """

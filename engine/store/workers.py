@@ -8,6 +8,7 @@ import msgspec
 
 from nsjudge.records import PRIORITIES, LanguageInfo
 from nsjudge.store import redis_keys
+from nsjudge.store.abilities import with_pairs
 from nsjudge.store.batches import AT_A_TIME, in_parts
 from nsjudge.store.database import FORMAT, Database, Hash, flatten
 from nsjudge.store.jobs import QueueName
@@ -28,12 +29,14 @@ class WorkerState(msgspec.Struct, kw_only=True):
     pid: int
     version: str
     busy: bool
-    # Languages, and LANGUAGE+ENVIRONMENT pairs, that have passed their self-test.
+    # Languages, and LANGUAGE+ENVIRONMENT pairs, that have passed their self-test; and abilities.
     offers: list[str]
     # Why it takes no work, if it does not.
     trouble: str | None = None
     # A sentence for each of its folders whose disk is full. Format 1 does not require it.
     full_disks: list[str] = []
+    # Format 1 does not require it.
+    isolation: str = "nsjail"
     enforcement: dict[str, Any]
     resident_bytes: int
     # Equal for workers whose lists of languages are equal. Format 1 does not require it.
@@ -87,7 +90,7 @@ class Workers:
             "worker_heartbeat",
             arguments,
             name=state.name,
-            offers=news.offers,
+            offers=None if news.offers is None else with_pairs(news.offers),
             queues=None if news.queues is None else [str(queue) for queue in news.queues],
             known_queues=known_queues,
             lease_ms=_LEASE_MS,
@@ -150,7 +153,7 @@ class Workers:
         ]
 
     def offered_within(self, seconds: float) -> set[str]:
-        """Returns the toolchains that any worker has offered in the last `seconds`."""
+        """Returns what any worker has offered in the last `seconds`, as `with_pairs` lists it."""
         since_ms = self._redis_ms() - seconds * 1000
         return {
             offer.decode()

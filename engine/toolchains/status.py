@@ -70,7 +70,12 @@ class StatusCache:
         ]
         stamps = [diskcache.stamp(file) for file in files if file]
         stamps += map(_digest, paths.support_files(definition))
-        mine = [str(settings.toolchains_path), settings.scratch_mb, os.geteuid()]
+        mine = [
+            str(settings.toolchains_path),
+            settings.scratch_mb,
+            settings.isolation,
+            os.geteuid(),
+        ]
         return f"{self.folder}/{toolchain_id}-{diskcache.key_of([self._ours, definition, mine, stamps])[:24]}"
 
     def holds(self, toolchain_id: ToolchainId, status: ToolchainStatus) -> bool:

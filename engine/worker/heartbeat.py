@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import os
+import re
 import socket
 import time
 
@@ -15,7 +16,7 @@ from nsjudge.judging import Judge
 from nsjudge.linux import read_text
 from nsjudge.logs import log
 from nsjudge.records import PRIORITIES, LanguageInfo
-from nsjudge.store import Store
+from nsjudge.store import Store, abilities
 from nsjudge.store.database import Hash
 from nsjudge.store.jobs import QueueName
 from nsjudge.store.workers import WorkerNews, WorkerState
@@ -23,6 +24,7 @@ from nsjudge.version import VERSION
 
 _REPEAT_OFFERS_SECONDS = 30
 _NOT_SHARED = "the blob store {} is not the one that the API uses: give both the same blob_url"
+_SANDBOX_WORDS = re.compile("jail|sandbox|gvisor|runsc|microvm|qemu|kvm", re.IGNORECASE)
 _NO_API = "no API has started on this Redis yet"
 
 
@@ -60,7 +62,7 @@ class Heartbeat:
     def send(self, rq_record: Hash, *, busy: bool) -> None:
         """Stores the worker's state and RQ's record of it. Updates `queues` and `is_suspended`."""
         languages, trouble = self._languages, self._trouble()
-        offers = [] if trouble else _offers(languages)
+        offers = [] if trouble else _offers(languages) + self._abilities()
         stored = self._stored
         if languages != stored.languages:
             self._languages_digest = hashlib.sha256(msgspec.json.encode(languages)).hexdigest()[:16]
@@ -96,11 +98,16 @@ class Heartbeat:
             level = logging.INFO if trouble == _NO_API else logging.WARNING
             self._log_once(f"taking no work: {trouble}", level)
 
+    def _abilities(self) -> list[str]:
+        """Returns what the worker offers beside its toolchains."""
+        return abilities.offered_on(self._judge.settings.isolation)
+
     def _trouble(self) -> str | None:
         """Returns why the worker can take no work, if it cannot."""
         if not any(language.available for language in self._languages):
             reasons = [language.reason for language in self._languages if language.reason]
-            return next((r for r in reasons if "jail" in r), "no language passes its self-test")
+            of_the_sandbox = (reason for reason in reasons if _SANDBOX_WORDS.search(reason))
+            return next(of_the_sandbox, "no language passes its self-test")
         blobs = self._store.blobs
         if not self._shares_blobs:
             if not blobs.is_marked():
@@ -122,6 +129,7 @@ class Heartbeat:
             full_disks=full_disks(
                 "a worker's", work_dir=settings.work_path, cache_dir=settings.cache_path
             ),
+            isolation=self._judge.settings.isolation,
             enforcement=msgspec.structs.asdict(self._judge.pool.backend.enforcement),
             resident_bytes=resident_pages * os.sysconf("SC_PAGE_SIZE"),
             languages_digest=self._languages_digest,
@@ -130,7 +138,8 @@ class Heartbeat:
     def _choose_queues(self, offers: list[str], existing: list[QueueName]) -> None:
         self._used_queues = sorted(q for q in existing if q.is_readable and q.is_served_by(offers))
         # Listening before a queue exists saves its first job the wait for a heartbeat.
-        single = [QueueName.of(priority, [offer]) for priority in PRIORITIES for offer in offers]
+        toolchains = [offer for offer in offers if not abilities.is_ability(offer)]
+        single = [QueueName.of(priority, [each]) for priority in PRIORITIES for each in toolchains]
         self.queues = single + self._used_queues
         for queue in existing:
             if not queue.is_readable:

@@ -105,6 +105,7 @@ PROBES = {
         "isolate": Probe(True),
         "merge_stderr": Probe(True),
         "keep_output_kb": Probe(0),
+        "min_isolation": Probe("microvm"),
         "priority": Probe("low"),
         "callback_url": Probe("https://example.org/"),
         "metadata": Probe(7),

@@ -13,7 +13,7 @@ from nsjudge.cli import options
 from nsjudge.cli.output import note, print_json, print_table
 from nsjudge.errors import InvalidInput
 from nsjudge.records import PRIORITIES
-from nsjudge.settings import load_settings
+from nsjudge.settings import ISOLATIONS, load_settings
 
 if TYPE_CHECKING:
     from nsjudge.store.api_keys import ApiKeys, Key
@@ -57,6 +57,13 @@ def keys() -> None:
 @click.option("--rate", help="Such as 100/minute.  [default: the setting key_rate]")
 @click.option("--max-unfinished", type=click.IntRange(1), help="[default: max_unfinished_per_key]")
 @click.option("--max-priority", type=click.Choice(PRIORITIES), default="high", show_default=True)
+@click.option(
+    "--min-isolation",
+    type=click.Choice(ISOLATIONS),
+    default="nsjail",
+    show_default=True,
+    help="The weakest rung that may run its work.",
+)
 @_where
 def create(
     name: str | None,
@@ -65,6 +72,7 @@ def create(
     rate: str | None,
     max_unfinished: int | None,
     max_priority: Any,
+    min_isolation: Any,
     as_json: bool,
     **where: Any,
 ) -> None:
@@ -78,7 +86,12 @@ def create(
     if rate is not None:
         check_rate(rate, "--rate")
     key = Key(
-        owner=owner, role=role, rate=rate, max_unfinished=max_unfinished, max_priority=max_priority
+        owner=owner,
+        role=role,
+        rate=rate,
+        max_unfinished=max_unfinished,
+        max_priority=max_priority,
+        min_isolation=min_isolation,
     )
     with _keys(**where) as store:
         text = store.create(key)

@@ -242,16 +242,23 @@ def print_result(result: Result) -> None:
     )
     if shown:
         print_details(shown)
-    parts = [coloured(result.verdict or result.status)]
-    if result.max_score != 0 and result.score is not None:
-        parts.append(score_text(result.score, result.max_score))
-    if result.cpu_seconds is not None:
-        parts.append(f"{result.cpu_seconds:.3f} s, {result.memory_mb:.1f} MB")
+    parts = _summary(result)
     if result.message and (only_ran or shown is None):
         parts.append(printable(shown.message or "" if shown else result.message))
     if not only_ran:
         click.echo()
     click.echo("  ".join(parts), err=only_ran)
+
+
+def _summary(result: Result) -> list[str]:
+    parts = [coloured(result.verdict or result.status)]
+    if result.max_score != 0 and result.score is not None:
+        parts.append(score_text(result.score, result.max_score))
+    if result.cpu_seconds is not None:
+        parts.append(f"{result.cpu_seconds:.3f} s, {result.memory_mb:.1f} MB")
+    if result.isolation not in (None, "nsjail"):
+        parts.append(f"on {result.isolation}")
+    return parts
 
 
 def _row(test: TestResult) -> list[str]:
