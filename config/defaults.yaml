@@ -74,6 +74,18 @@ build_cache_mb: 1024
 # The size of each host's cache of blobs from S3.
 blob_cache_mb: 4096
 
+## Images
+
+# Where images are stored: a folder, or an s3:// URL. By default `images` in blob_url if that is set,
+# and else ~/.local/share/nsjudge/images.
+image_url: null
+# The size of that store. An image that does not fit is refused.
+image_store_mb: 512000
+# The size of each host's cache of unpacked layers, in cache_dir. Layers in use are never removed.
+image_cache_mb: 51200
+# The largest image, with all its layers unpacked.
+max_image_mb: 20480
+
 ## Access
 
 # Listens beyond loopback although there are no keys: anyone who can connect can run code.

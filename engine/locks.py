@@ -3,7 +3,7 @@
 import fcntl
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,8 +30,24 @@ def holding(path: Path, number: int = 0) -> Iterator[None]:
     try:
         yield
     finally:
-        # A forked child may hold a copy of the descriptor, so closing alone is not enough.
-        fcntl.fcntl(fd, fcntl.F_OFD_SETLK, _range(fcntl.F_UNLCK, number))
+        release(fd, number)
+
+
+def release(fd: int, number: int) -> None:
+    # A forked child may hold a copy of the descriptor, so closing alone is not enough.
+    fcntl.fcntl(fd, fcntl.F_OFD_SETLK, _range(fcntl.F_UNLCK, number))
+    os.close(fd)
+
+
+@contextmanager
+def sharing(path: Path, numbers: Iterable[int]) -> Iterator[None]:
+    """Many may share a lock, and nobody can acquire it meanwhile. A forked child shares it too."""
+    fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        for number in numbers:
+            fcntl.fcntl(fd, fcntl.F_OFD_SETLKW, _range(fcntl.F_RDLCK, number))
+        yield
+    finally:
         os.close(fd)
 
 

@@ -59,6 +59,12 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     build_cache_mb: Count = 1024
     blob_cache_mb: Count = 4096
 
+    # Images
+    image_url: str | None = None
+    image_store_mb: Count = 512_000
+    image_cache_mb: Count = 51_200
+    max_image_mb: Count = 20_480
+
     # Access
     allow_keyless: bool = False
     allowed_hosts: list[str] = []
@@ -128,6 +134,14 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     @property
     def languages_path(self) -> Path:
         return _folder(self.languages_dir, "XDG_CONFIG_HOME", ".config", "languages")
+
+    @property
+    def image_location(self) -> str:
+        if self.image_url:
+            return self.image_url
+        if self.blob_url:
+            return f"{self.blob_url.rstrip('/')}/images"
+        return str(_folder(None, "XDG_DATA_HOME", ".local/share", "images"))
 
     @property
     def work_path(self) -> Path:
