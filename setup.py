@@ -11,11 +11,12 @@ from setuptools.command.build_ext import build_ext
 FOLDERS = {"engine": "nsjudge"} | {
     name: f"nsjudge.{name}" for name in ("api", "config", "jails", "languages")
 }
-RUNNER = ["serve.c", "process.c", "files.c", "calls.c", "template.c"]
+RUNNER = ["serve.c", "process.c", "files.c", "listing.c", "calls.c", "template.c"]
 PROGRAMS = {
     "runner": [*RUNNER, "main.c"],
     "librunner": RUNNER,
     "launcher": ["launcher.c"],
+    "helper": ["helper.c"],
 }
 FLAGS = ["-std=gnu11", "-O2", "-s", "-Wall", "-Wextra", "-D_GNU_SOURCE", "-fstack-protector-strong"]
 

@@ -5,11 +5,12 @@ import fcntl
 import os
 import shutil
 import stat
+import subprocess
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from nsjudge import locks
+from nsjudge import jails, locks
 from nsjudge.errors import SandboxError
 
 PREFIX = "nsjudge-"
@@ -80,7 +81,21 @@ def _remove(path: Path, patience_seconds: float) -> None:
         if time.monotonic() >= deadline:
             return  # The list stays, for the next sweep.
         time.sleep(0.005)
-    shutil.rmtree(path, ignore_errors=True)
+    remove_tree(path)
+
+
+def as_owner(*command: str) -> subprocess.CompletedProcess[bytes]:
+    """Runs a command that the modes which a program has given its files do not hold back."""
+    launcher = jails.BINARIES / "launcher"
+    return subprocess.run([launcher, "--as-owner", *command], capture_output=True, check=False)
+
+
+def remove_tree(path: Path) -> None:
+    """Removes a folder, however deep and locked a program has left what it holds."""
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        as_owner("rm", "-rf", "--one-file-system", str(path))
 
 
 def _remove_cgroup(cgroup: str) -> bool:

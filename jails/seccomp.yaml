@@ -4,11 +4,12 @@
 # nothing and returns 0) or the name of an errno. Calls that are not listed are refused.
 # Names that this processor does not have are passed over.
 #
-# The runner decides four more actions, call by call (runner/calls.c). Only this file uses them.
+# The runner decides five more actions, call by call (runner/calls.c). Only this file uses them.
 #   own_files    The call is made on the jail's own files. On a read-only one it returns 0.
 #   no_effect    The call returns 0 if its descriptor is open.
 #   own_sockets  The address must be a Unix socket of the jail's own. An Internet address is refused.
 #   unplugged    The call gives a socket that can reach nothing.
+#   own_watches  A watch on a read-only file gets no events of reading.
 
 # Calls that Linux added after this one fail with ENOSYS, as they do on an older kernel.
 newest: mseal
@@ -94,7 +95,11 @@ rules:
             cases: {0: {argument: 2, high: true, cases: {0: allow}, otherwise: pretend}}
             otherwise: pretend
         otherwise: allow
-    otherwise: EPERM
+    otherwise:  # RLIMIT_RSS may be read: it holds the mark by which a run's processes are found.
+      argument: 1
+      cases:
+        5: {argument: 2, cases: {0: {argument: 2, high: true, cases: {0: allow}, otherwise: EPERM}}, otherwise: EPERM}
+      otherwise: EPERM
   setuid: &own_id  # A program may set the one id that it has, as posix_spawn does.
     {argument: 0, cases: {1000: allow, 0xFFFFFFFF: allow}, otherwise: EPERM}
   setgid: *own_id
@@ -194,6 +199,63 @@ rules:
       64: allow  # PR_SME_GET_VL
       70: allow  # PR_RISCV_V_GET_CONTROL
     otherwise: EINVAL
+
+# What some kinds of box change. Cases are added to those of the rule above.
+profiles:
+  # A workspace's own loopback. A host without network namespaces leaves this out.
+  loopback:
+    socket:
+      argument: 0
+      cases:
+        1: *unix
+        2: &tcp_and_udp
+          argument: 1
+          mask: 0xF
+          cases:
+            1: {argument: 2, cases: {0: allow, 6: allow}, otherwise: EPROTONOSUPPORT}
+            2: {argument: 2, cases: {0: allow, 17: allow}, otherwise: EPROTONOSUPPORT}
+          otherwise: EACCES
+        10: *tcp_and_udp
+        16: {argument: 2, cases: {0: allow}, otherwise: EACCES}  # to list the interfaces
+      otherwise: EACCES
+    setsockopt:  # still no filter programs, and nothing that loads a module
+      cases:
+        1: {cases: {15: allow, 18: allow}}  # REUSEPORT, RCVLOWAT
+        0: {cases: {1: allow, 2: allow, 8: allow, 10: allow, 11: allow}}  # TOS, TTL, PKTINFO, MTU_DISCOVER, RECVERR
+        6:  # TCP: NODELAY, CORK, keep-alive, DEFER_ACCEPT, QUICKACK, USER_TIMEOUT, NOTSENT_LOWAT
+          argument: 2
+          cases: {1: allow, 3: allow, 4: allow, 5: allow, 6: allow, 9: allow, 12: allow, 18: allow, 25: allow}
+          otherwise: ENOPROTOOPT
+        41:  # IPv6: RECVERR, V6ONLY, TCLASS
+          {argument: 2, cases: {25: allow, 26: allow, 67: allow}, otherwise: ENOPROTOOPT}
+  # Terminals and file watching.
+  machine:
+    inotify_init: allow
+    inotify_init1: allow
+    inotify_rm_watch: allow
+    inotify_add_watch:  # The runner decides those that ask for events of reading.
+      argument: 0
+      cases: {1024: allow}
+      otherwise: {argument: 2, mask: 0x31, cases: {0: allow}, otherwise: own_watches}
+    ioctl:  # not TIOCSTI, which types for another program, nor TIOCSETD, which loads a module
+      cases:
+        {0x5401: allow, 0x5402: allow, 0x5403: allow, 0x5404: allow,  # TCGETS and TCSETS
+         0x802C542A: allow, 0x402C542B: allow, 0x402C542C: allow, 0x402C542D: allow,  # their second forms
+         0x5409: allow, 0x540A: allow, 0x540B: allow, 0x5411: allow,  # drain, flow, flush, queue
+         0x540E: allow, 0x540F: allow, 0x5410: allow, 0x5422: allow, 0x5429: allow,  # job control
+         0x5413: allow, 0x5414: allow,  # the size
+         0x80045430: allow, 0x40045431: allow, 0x5441: allow}  # opening a pair
+  # In an image the one id is 0.
+  image:
+    setuid: &root_id {cases: {0: allow, 1000: EPERM}}
+    setgid: *root_id
+    setreuid: *root_id
+    setregid: *root_id
+    setresuid: *root_id
+    setresgid: *root_id
+  # One call could take the whole disk before the quota is measured. The C library writes instead.
+  disk:
+    fallocate: EOPNOTSUPP
 
 # nsjail's own filter also allows what it takes to start the runner and load the filter above.
 startup: [execveat, seccomp, pidfd_open]

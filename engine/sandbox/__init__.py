@@ -4,14 +4,27 @@ A `Backend` opens a `Box` from a `BoxSpec`, and a box starts a `Process`. Code o
 uses only these names, and gets its back end from `sandbox.backends`.
 """
 
-from nsjudge.sandbox.files import BoxFiles, FileStatus, Space
+from nsjudge.sandbox.files import BoxFiles, FileEvent, FileStatus, Space
 from nsjudge.sandbox.interface import Backend, Box, Enforcement, Note
 from nsjudge.sandbox.pool import BoxPool
 from nsjudge.sandbox.process import Exit, Limit, Outcome, Process, Usage, Watcher
-from nsjudge.sandbox.spec import PROGRAM, WORK, BoxSpec, Command, Mount, RunLimits, show
+from nsjudge.sandbox.spec import (
+    HOME,
+    MOST_LAYERS,
+    PROGRAM,
+    WORK,
+    BoxSpec,
+    Command,
+    Mount,
+    Root,
+    RunLimits,
+    show,
+)
 from nsjudge.sandbox.streams import Capture, Chunks, Pipe, ReadOnce, Stream, UnopenedInput
 
 __all__ = [
+    "HOME",
+    "MOST_LAYERS",
     "PROGRAM",
     "WORK",
     "Backend",
@@ -24,6 +37,7 @@ __all__ = [
     "Command",
     "Enforcement",
     "Exit",
+    "FileEvent",
     "FileStatus",
     "Limit",
     "Mount",
@@ -32,6 +46,7 @@ __all__ = [
     "Pipe",
     "Process",
     "ReadOnce",
+    "Root",
     "RunLimits",
     "Space",
     "Stream",

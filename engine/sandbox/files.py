@@ -1,10 +1,10 @@
-"""A box's files. Whatever is in the working folder may be hostile, so no link is ever followed."""
+"""A box's files. They may be hostile, so a path never leads out of the box."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from shutil import copyfileobj
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from nsjudge.sandbox.streams import Chunks
 
@@ -12,7 +12,7 @@ _MAX_DEPTH = 32
 
 
 class FileStatus(NamedTuple):
-    """A regular file or a folder, by its path below the working folder."""
+    """A regular file, a folder, or a link. Of a link, `is_folder` says what it leads to."""
 
     path: str
     is_folder: bool
@@ -24,16 +24,34 @@ class FileStatus(NamedTuple):
     inode: int
     modified_ns: int
     changed_ns: int
+    permissions: int = 0o644
+    link_target: str | None = None
 
 
 class Space(NamedTuple):
     free_bytes: int
     free_files: int
     most_files: int
+    used_bytes: int = 0
+
+
+class FileEvent(NamedTuple):
+    """A change in a watched folder. After `lost` some are missing; `ended` is a watch's last."""
+
+    watch: int
+    name: str
+    kind: Literal[
+        "made", "written", "attributes", "deleted", "left", "came", "closed", "lost", "ended"
+    ]
+    is_folder: bool = False
 
 
 class BoxFiles(ABC):
-    """Paths are relative to the working folder. A failure is an OSError with the usual errno."""
+    """A failure is an OSError with the usual errno.
+
+    A relative path stays below the working folder, and follows no link. An absolute one means what
+    it does to a program in the box, but /proc is closed to it.
+    """
 
     @abstractmethod
     def set_program(self, files: Mapping[str, bytes | Path | Chunks]) -> None:
@@ -48,12 +66,40 @@ class BoxFiles(ABC):
         """Opens a new file for writing, in place of any old one, and makes the folders above it."""
 
     @abstractmethod
-    def status(self, path: str) -> FileStatus:
-        """Describes a regular file."""
+    def overwrite(self, path: str) -> BinaryIO:
+        """Like `create`, for an absolute path. A file that is there keeps its mode and its links."""
+
+    @abstractmethod
+    def status(self, path: str, *, follow: bool = True) -> FileStatus:
+        """Describes a regular file; for an absolute path also a folder, or without `follow` a link."""
 
     @abstractmethod
     def entries(self, folder: str = "") -> list[FileStatus]:
-        """Lists the regular files and the folders in a folder, by name."""
+        """Lists a folder's regular files and folders by name, and for an absolute path its links."""
+
+    @abstractmethod
+    def move(self, path: str, target: str) -> None:
+        """Renames a file or a folder, and makes the folders above its new name."""
+
+    @abstractmethod
+    def make_link(self, path: str, target: str) -> None:
+        """Makes a symbolic link, in place of any old file."""
+
+    @abstractmethod
+    def set_mode(self, path: str, permissions: int, modified_seconds: int = 0) -> None:
+        """Sets a file's permissions, and its time if one is given."""
+
+    @abstractmethod
+    def watch(self, folder: str) -> int:
+        """Starts to watch a folder, in a box that `is_machine`. Returns the watch's number."""
+
+    @abstractmethod
+    def unwatch(self, watch: int) -> None:
+        """Ends a watch."""
+
+    @abstractmethod
+    def events(self) -> list[FileEvent]:
+        """Takes some of what has happened in the watched folders. Empty once all is taken."""
 
     @abstractmethod
     def make_folder(self, path: str) -> None:
@@ -64,8 +110,8 @@ class BoxFiles(ABC):
         """Removes a file, or a folder with all that it holds."""
 
     @abstractmethod
-    def space(self) -> Space:
-        """Says how much more the working folder takes."""
+    def space(self, folder: str = "") -> Space:
+        """Says how much more a folder takes."""
 
     def put(self, path: str, content: bytes | Path, *, executable: bool = False) -> None:
         """Writes a whole file. A back end may report a failure only when a command starts."""
@@ -95,5 +141,5 @@ class BoxFiles(ABC):
             return
         for entry in entries:
             yield entry
-            if entry.is_folder and entry.path.count("/") < _MAX_DEPTH:
+            if entry.is_folder and not entry.link_target and entry.path.count("/") < _MAX_DEPTH:
                 yield from self.walk(entry.path)

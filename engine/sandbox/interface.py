@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from msgspec import Struct
 
@@ -81,6 +81,26 @@ class Box(ABC):
     @abstractmethod
     def signal(self, number: int) -> None:
         """Sends a signal to every process in the box."""
+
+    @abstractmethod
+    def set_paused(self, is_paused: bool) -> None:
+        """Stops every process, or lets them all run again."""
+
+    @abstractmethod
+    def kill_marked(self, marks: range) -> None:
+        """Kills all that commands with these marks have started, but not the commands themselves."""
+
+    @abstractmethod
+    def process_count(self) -> int:
+        """Returns how many processes there are in the box."""
+
+    @abstractmethod
+    def pid_of(self, process: Process) -> int:
+        """Returns the id that the latest command has inside the box."""
+
+    @abstractmethod
+    def pack_changes(self, target: BinaryIO) -> None:
+        """Writes what has changed in a writable root, as a tar archive that is an OCI layer."""
 
     @abstractmethod
     def fileno(self) -> int:

@@ -33,6 +33,8 @@ class Usage(NamedTuple):
     crowded_out: bool = False
     # How many processes the kernel has killed for want of memory, for either reason.
     memory_kills: int = 0
+    # Files on disk have just grown past the box's own quota, or have nearly filled the host's disk.
+    disk_full: Literal["box", "host"] | None = None
 
 
 class Exit(NamedTuple):
@@ -157,6 +159,10 @@ class Process(ABC):
             return
         if usage.out_of_memory or usage.crowded_out:
             self.stop("memory")
+        elif usage.disk_full == "host":
+            raise SandboxError("the host's disk is nearly full")
+        elif usage.disk_full:
+            self.stop("output")
         elif usage.cpu_seconds > self._limits.cpu_seconds:
             self.stop("cpu")
         elif wall_seconds > self._limits.wall_seconds:
@@ -205,6 +211,8 @@ class Process(ABC):
     def _exceeded(self, usage: Usage, killed_by: int | None) -> Limit | None:
         if usage.out_of_memory:
             return "memory"
+        if usage.disk_full == "box" or self._stopped_for == "output":
+            return "output"
         if killed_by == signal.SIGXFSZ or any(capture.over_limit for capture in self._captures):
             return "output"
         if self._limits and usage.cpu_seconds > self._limits.cpu_seconds:

@@ -9,6 +9,10 @@ from msgspec import Struct
 # The read-only folder that holds the program, and the scratch folder that commands start in.
 PROGRAM = "/program"
 WORK = "/work"
+# Where programs that were written for E2B look for the working folder.
+HOME = "/home/user"
+# Layers of an image. The kernel takes a page of mount options, which must name them all.
+MOST_LAYERS = 64
 _LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache")
 
 
@@ -18,6 +22,17 @@ class Mount(Struct, frozen=True):
     kind: Literal["bind", "link", "hide"]
     target: str
     source: str = ""
+
+
+class Root(Struct, frozen=True):
+    """An image as a box's root, in which programs run as the box's own root user.
+
+    `layers` are folders on the host, the lowest first. One that is `writable` is so everywhere, on
+    disk and within `scratch_mb`. Such a box cannot be reset.
+    """
+
+    layers: tuple[str, ...]
+    writable: bool = False
 
 
 class BoxSpec(Struct, frozen=True, kw_only=True, cache_hash=True):
@@ -32,6 +47,17 @@ class BoxSpec(Struct, frozen=True, kw_only=True, cache_hash=True):
     # An interpreter that waits in the box so that commands can be forked from it, and its variables.
     fork_server: tuple[str, ...] = ()
     fork_server_variables: tuple[str, ...] = ()
+    root: Root | None = None
+    # The scratch folders are on the host's disk, not in memory, and share `scratch_mb`.
+    on_disk: bool = False
+    # The working folder is also HOME.
+    has_home: bool = False
+    # It has a loopback of its own, terminals, and file watching.
+    is_machine: bool = False
+
+    @property
+    def uses_disk(self) -> bool:
+        return self.on_disk or bool(self.root and self.root.writable)
 
 
 class Command(Struct, frozen=True):
@@ -39,6 +65,8 @@ class Command(Struct, frozen=True):
     variables: Mapping[str, str] = {}
     # The box's fork server may run it, in place of exec. A back end without one calls exec.
     fork: bool = False
+    # A number that all its descendants inherit, for `Box.kill_marked`.
+    mark: int = 0
 
 
 class RunLimits(Struct, frozen=True, kw_only=True):
@@ -49,6 +77,8 @@ class RunLimits(Struct, frozen=True, kw_only=True):
     processes: int
     # A file in the working folder that stands for stdout, and so does not count as memory.
     output_file: str | None = None
+    # The share of the cores that the kernel holds it to, on a host where it can.
+    cores: float | None = None
 
 
 def show(paths: Iterable[str], hidden: Iterable[str] = ()) -> tuple[Mount, ...]:

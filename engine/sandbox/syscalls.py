@@ -3,7 +3,7 @@
 import errno
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nsjudge import jails
@@ -18,6 +18,7 @@ _WITHOUT_SUPERVISION = {
     "no_effect": "pretend",
     "own_sockets": "EACCES",
     "unplugged": "EACCES",
+    "own_watches": "EACCES",
 }
 
 # The name of an action, or a mapping as under `rules` in the policy file.
@@ -46,8 +47,8 @@ def call_name(number: int) -> str:
     return next((name for name, n in call_numbers().items() if n == number), f"number {number}")
 
 
-def policy(additions: Mapping[str, str]) -> dict[str, Action]:
-    """Returns the action for each call that the policy or the language names."""
+def policy(additions: Mapping[str, str], profiles: Sequence[str] = ()) -> dict[str, Action]:
+    """Returns the action for each call that the policy, its `profiles` or the language names."""
     from system_calls.tables.names import syscalls_names
 
     base = policy_file()
@@ -69,12 +70,23 @@ def policy(additions: Mapping[str, str]) -> dict[str, Action]:
         merged["socket"] = with_actions_changed(
             base["rules"]["socket"], {"refuse": error, "unplugged": error}
         )
+    for profile in profiles:
+        merged = _merged(merged, base["profiles"][profile])
     if any(additions.get(name, "allow") != "allow" for name in base["supervising"]):
         merged = {
             name: with_actions_changed(action, _WITHOUT_SUPERVISION)
             for name, action in merged.items()
         }
     return merged
+
+
+def _merged(old: Any, new: Any) -> Any:
+    """A rule that names its argument stands alone. Any other mapping adds to the one that is there."""
+    if not isinstance(new, Mapping) or "argument" in new:
+        return new
+    if not isinstance(old, Mapping):  # A language has settled the whole call.
+        return old
+    return {**old, **{key: _merged(old.get(key), value) for key, value in new.items()}}
 
 
 def with_actions_changed(action: Action, changes: Mapping[str, str]) -> Action:

@@ -2,12 +2,14 @@
  * depends on which file or address they name. jails/seccomp.yaml says which is which. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -23,6 +25,7 @@
 /* The filter lets the runner's own calls through by this descriptor, which no run can have. */
 #define BORROWED_FD RUN_DESCRIPTORS
 #define MAX_WAITING_CONNECTS 64
+#define READING (IN_ACCESS | IN_OPEN | IN_CLOSE_NOWRITE)
 
 /* A handler returns the call's result, a negative errno, or one of these. */
 enum { LET_THROUGH = -5000, REFUSE, TRY_AGAIN };
@@ -104,6 +107,8 @@ static int read_address(const struct seccomp_notif *call, int argument, struct s
     close(memory);
     if (!whole)
         return -EFAULT;
+    if (policy.has_loopback)
+        return size;
     if (address->ss_family == AF_UNSPEC)
         return -EINVAL;
     return address->ss_family == AF_UNIX ? (int)size : REFUSE;
@@ -120,8 +125,8 @@ static pid_t process_of(const struct seccomp_notif *call)
     return line ? atoi(line + strlen("\nTgid:")) : -1;
 }
 
-/* Makes BORROWED_FD the socket that the call's first argument names. */
-static int borrow_socket(const struct seccomp_notif *call)
+/* Makes BORROWED_FD the descriptor that the call's first argument names. */
+static int borrow_descriptor(const struct seccomp_notif *call)
 {
     int process = syscall(SYS_pidfd_open, process_of(call), 0, BORROWED_FD);
     if (process < 0)
@@ -181,8 +186,8 @@ static int use_address(const struct seccomp_notif *call, const struct sockaddr_s
 {
     const char *path = ((const struct sockaddr_un *)address)->sun_path;
     bool binds = call->data.nr == SYS_bind;
-    if (*path == '\0') {
-        /* An abstract name belongs to the network namespace, where no reset can remove it. */
+    if (address->ss_family != AF_UNIX || *path == '\0') {
+        /* A port or an abstract name belongs to the network namespace, where no reset can remove it. */
         if (!policy.own_network)
             return -EACCES;
         left_trace |= binds;
@@ -205,10 +210,10 @@ static int answer_address(const struct seccomp_notif *call)
     int size = read_address(call, sends ? 4 : 1, &address);
     if (size < 0)
         return size;
-    /* The kinds of socket that a jail can make send only to their peer, whatever the address. */
+    /* A jail's Unix sockets send only to their peer, whatever the address, and its others stay inside. */
     if (sends)
         return LET_THROUGH;
-    int result = borrow_socket(call);
+    int result = borrow_descriptor(call);
     if (result == 0)
         result = use_address(call, &address, size);
     close(BORROWED_FD);
@@ -233,6 +238,28 @@ static int answer_with_unplugged_socket(const struct seccomp_notif *call)
     return result;
 }
 
+/* A watch on a shared file would tell when other jails read it, so it gets no such events. */
+static int answer_watch(const struct seccomp_notif *call)
+{
+    static char path[PATH_MAX];
+    uint32_t mask = call->data.args[2];
+    int memory = open_of_caller(call, "mem", O_RDONLY), folder = open_of_caller(call, "cwd", O_PATH);
+    ssize_t size = pread(memory, path, sizeof path, call->data.args[1]);
+    struct open_how how = {
+        .flags = O_PATH | O_CLOEXEC | (mask & IN_DONT_FOLLOW ? O_NOFOLLOW : 0), .resolve = RESOLVE_NO_MAGICLINKS};
+    errno = EFAULT;
+    int file = size > 0 && memchr(path, '\0', size) ? syscall(SYS_openat2, folder, path, &how, sizeof how) : -1;
+    int result = file < 0 ? -errno : borrow_descriptor(call);
+    if (result == 0) {
+        if (is_shared(file))
+            mask = (mask & ~READING) | IN_DELETE_SELF;
+        result = inotify_add_watch(BORROWED_FD, name_of(file).text, mask & ~IN_DONT_FOLLOW);
+        result = result < 0 ? -errno : result;
+    }
+    close(BORROWED_FD), close(file), close(folder), close(memory);
+    return result;
+}
+
 static int decide(const struct seccomp_notif *call)
 {
     for (int i = 0; i < MAX_SUPERVISED; i++) {
@@ -247,6 +274,8 @@ static int decide(const struct seccomp_notif *call)
             return answer_address(call);
         case CALL_UNPLUGGED:
             return answer_with_unplugged_socket(call);
+        case CALL_OWN_WATCHES:
+            return answer_watch(call);
         }
     }
     return REFUSE;

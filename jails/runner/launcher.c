@@ -1,9 +1,13 @@
 /* launcher [SOURCE]... -- NSJAIL ARGUMENT...
+ * launcher --as-owner COMMAND...
  * launcher --probe
  *
  * nsjail mounts as the jail's own user, who cannot pass through a private home folder. So when
  * the service is root, the Nth such SOURCE is first bound at STAGE/N, in a mount namespace that
- * only nsjail sees.
+ * only nsjail sees. A SOURCE of the form UID:PATH is an image's layer, whose files the jail with
+ * that uid then sees as its own.
+ *
+ * --as-owner runs a command that the modes of our own user's files do not hold back.
  *
  * The exit status of --probe has a bit for each thing that this host lacks. */
 #include <fcntl.h>
@@ -12,7 +16,9 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -41,11 +47,52 @@ static bool open_stage(void)
            mount("stage", STAGE, "tmpfs", 0, "mode=755") == 0;
 }
 
+static bool write_file(const char *path, const char *format, unsigned id)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && dprintf(fd, format, id) > 0;
+}
+
+/* Returns a user namespace whose root is `uid`. */
+static int namespace_for(unsigned uid)
+{
+    char path[64];
+    pid_t pid = syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        _exit(sleep(60));
+    }
+    if (pid < 0)
+        return -1;
+    bool is_mapped = sprintf(path, "/proc/%d/uid_map", pid) && write_file(path, "0 %u 1", uid) &&
+                     sprintf(path, "/proc/%d/gid_map", pid) && write_file(path, "0 %u 1", uid);
+    int fd = is_mapped && sprintf(path, "/proc/%d/ns/user", pid) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    return fd;
+}
+
+/* The numbers are the kernel's, for which an older C library has no names. */
+static bool stage_for(unsigned uid, const char *source, const char *target)
+{
+    enum { OPEN_TREE = 428, MOVE_MOUNT = 429, MOUNT_SETATTR = 442, CLONE = 1, FROM_FD = 4, IDMAP = 0x100000 };
+    static int namespace = -1;
+    if (namespace < 0 && (namespace = namespace_for(uid)) < 0)
+        return false;
+    uint64_t attributes[] = {IDMAP, 0, 0, namespace};
+    int tree = syscall(OPEN_TREE, AT_FDCWD, source, CLONE | O_CLOEXEC);
+    if (tree >= 0 && syscall(MOUNT_SETATTR, tree, "", AT_EMPTY_PATH, attributes, sizeof attributes) < 0)
+        exit(fail("idmapped mount"));
+    return tree >= 0 && mkdir(target, 0755) == 0 && syscall(MOVE_MOUNT, tree, "", AT_FDCWD, target, FROM_FD) == 0;
+}
+
 static bool stage(const char *source, int number)
 {
     char target[32];
     struct stat status;
     snprintf(target, sizeof target, STAGE "/%d", number);
+    if (*source != '/')
+        return stage_for(atoi(source), strchr(source, ':') + 1, target);
     return stat(source, &status) == 0 &&
            (S_ISDIR(status.st_mode) ? mkdir(target, 0755) : mknod(target, S_IFREG, 0)) == 0 &&
            mount(source, target, NULL, MS_BIND | MS_REC, NULL) == 0;
@@ -58,12 +105,6 @@ static bool may_listen(void)
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
                    &(struct sock_fprog){1, &allow}) >= 0;
-}
-
-static bool write_file(const char *path, const char *format, unsigned id)
-{
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    return fd >= 0 && dprintf(fd, format, id) > 0;
 }
 
 /* Goes `depth` sets of namespaces down, and does in each what a jail's set-up does. */
@@ -90,10 +131,23 @@ static int probe(void)
     return lacks | (may_listen() ? 0 : NO_SECCOMP_LISTENER);
 }
 
+static int run_as_owner(char **command)
+{
+    unsigned uid = geteuid(), gid = getegid();
+    if (uid != 0 && !(unshare(CLONE_NEWUSER) == 0 && write_file("/proc/self/setgroups", "deny", 0) &&
+                      write_file("/proc/self/uid_map", "0 %u 1", uid) && write_file("/proc/self/gid_map", "0 %u 1", gid)))
+        return fail("user namespace");
+    execvp(command[0], command);
+    return fail(command[0]);
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--probe") == 0)
         return probe();
+    if (argc > 2 && strcmp(argv[1], "--as-owner") == 0)
+        return run_as_owner(argv + 2);
+    signal(SIGCHLD, SIG_DFL);
     umask(022);
     int at = 1;
     for (; at < argc && strcmp(argv[at], "--") != 0; at++) {

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -17,8 +18,13 @@
 /* The kernel counts queued signals for a whole user, the worker and other jails included. */
 #define QUEUED_SIGNALS 1024
 
+/* A mark is kept in the limit on resident memory: Linux ignores that, and children inherit it.
+ * jails/harness/workspace/nsjudge_interpreter.py has this number too. */
+#define NO_MARK (1ull << 60)
+
 /* Written by a child before its command starts; the command itself cannot reach it. */
 struct launch {
+    pid_t pid;
     uint64_t started_ns;
     int error;
     int exec_error;
@@ -92,6 +98,7 @@ static bool enter_run(const struct request *request, const int *fds, size_t fd_c
     /* Contest code often raises its own stack limit; the memory limit bounds it anyway. */
     return syscall(SYS_close_range, request->stream_count, ~0u, 0) == 0 && setpgid(0, 0) == 0 &&
            limit(RLIMIT_STACK, request->stack_bytes, true) &&
+           (!request->number || limit(RLIMIT_RSS, NO_MARK + request->number, true)) &&
            limit(RLIMIT_FSIZE, request->file_bytes, false) &&
            limit(RLIMIT_NOFILE, RUN_DESCRIPTORS, false) &&
            limit(RLIMIT_CPU, request->cpu_seconds, false) &&
@@ -184,6 +191,7 @@ char **start_run(struct request *request, size_t text_bytes, const int *fds, siz
         report.error = errno;
         send_reply(&report, NULL, 0);
     } else {
+        launch->pid = pid;
         runs[request->run] = (struct run){pid, request->option & RUN_ALONE, report};
     }
     memset(strings, 0, (request->argument_count + request->variable_count + 2) * sizeof *strings);
@@ -201,6 +209,35 @@ void signal_run(uint32_t index, int signal_number)
             kill(run->pid, signal_number);
         kill(-run->pid, signal_number);
     }
+}
+
+/* Also of a run that has ended, until its number is used again. */
+pid_t pid_of_run(uint32_t index)
+{
+    return index < MAX_RUNS ? launches[index].pid : 0;
+}
+
+static void kill_if_marked(pid_t pid, uint64_t first, uint32_t count)
+{
+    struct rlimit mark;
+    for (struct run *run = runs; run < runs + MAX_RUNS; run++)
+        if (run->pid == pid)
+            return;
+    if (pid > 1 && prlimit(pid, RLIMIT_RSS, NULL, &mark) == 0 && mark.rlim_cur - NO_MARK - first < count)
+        kill(pid, SIGKILL);
+}
+
+/* Kills what runs have started, whatever group it is in, but not the runs' own first processes. */
+void kill_marked(uint64_t first, uint32_t count)
+{
+    _Alignas(struct folder_entry) char names[2048];
+    int folder = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* A killed process starts no other, so a later round finds those that an earlier one missed. */
+    for (int round = 0; round < 3 && lseek(folder, 0, SEEK_SET) == 0; round++)
+        for (long size; (size = syscall(SYS_getdents64, folder, names, sizeof names)) > 0;)
+            for (long at = 0; at < size; at += ((struct folder_entry *)(names + at))->size)
+                kill_if_marked(atoi(((struct folder_entry *)(names + at))->name), first, count);
+    close(folder);
 }
 
 void refuse_call(pid_t caller, int call)

@@ -8,23 +8,33 @@
 #include <sys/types.h>
 
 #define TEXT_BYTES (160 * 1024)
+#define ANSWER_BYTES (64 * 1024)
 #define MAX_STRINGS 8192
 /* The standard three, and the pair that a manager has for each of 16 processes. */
 #define MAX_STREAMS 35
 #define MAX_FDS (MAX_STREAMS + 7)
-#define MAX_RUNS 4
+#define MAX_RUNS 64
 #define MAX_SUPERVISED 16
 /* The most descriptors that a run may have. The kernel counts those in transit on sockets for a
  * whole user, the worker and other jails included, against each sender's own limit. */
 #define RUN_DESCRIPTORS 1024
 
-enum operation { OP_FILTER = 1, OP_RUN, OP_SIGNAL, OP_OPEN, OP_REMOVE, OP_RESET, OP_PUT, OP_FORK };
+enum operation {
+    OP_FILTER = 1, OP_RUN, OP_SIGNAL, OP_OPEN, OP_REMOVE, OP_RESET, OP_PUT, OP_FORK,
+    OP_DESCRIBE, OP_LIST, OP_SPACE, OP_MOVE, OP_LINK, OP_SET_MODE, OP_WATCH, OP_UNWATCH, OP_EVENTS,
+    OP_PID, OP_KILL_MARKED,
+};
 enum reply_kind { REPLY_DONE = 1, REPLY_ENDED };
-enum call_action { CALL_OWN_FILES = 1, CALL_NO_EFFECT, CALL_OWN_SOCKETS, CALL_UNPLUGGED };
-enum open_mode { OPEN_READ, OPEN_FOLDER, OPEN_CREATE, OPEN_CREATE_EXECUTABLE, OPEN_MAKE_FOLDER };
+enum call_action { CALL_OWN_FILES = 1, CALL_NO_EFFECT, CALL_OWN_SOCKETS, CALL_UNPLUGGED, CALL_OWN_WATCHES };
+enum open_mode { OPEN_READ, OPEN_OVERWRITE, OPEN_CREATE, OPEN_CREATE_EXECUTABLE, OPEN_MAKE_FOLDER };
 
 /* Added to an open_mode: the path is below /program, which only a template's copy can write. */
 #define IN_PROGRAM 0x100
+/* As the option of OP_DESCRIBE: describe what a link leads to. */
+#define FOLLOW_LINK 1
+/* As the run of OP_FORK: /work is also /home/user; there is a loopback, and terminals. */
+#define WITH_HOME 1
+#define AS_MACHINE 2
 /* As the option of OP_FILTER: be a template, and leave the filter to each copy. */
 #define AS_TEMPLATE 1
 /* The run has the jail to itself: whatever is alive when it ends is killed. */
@@ -39,7 +49,7 @@ enum open_mode { OPEN_READ, OPEN_FOLDER, OPEN_CREATE, OPEN_CREATE_EXECUTABLE, OP
 struct request {
     uint32_t operation;
     uint32_t run;
-    uint32_t option; /* RUN_ flags, a signal, an open_mode, or for OP_FORK a uid */
+    uint32_t option; /* RUN_ flags, a signal, an open_mode, a file's mode, a watch, or for OP_FORK a uid */
     uint32_t argument_count;
     uint32_t variable_count;
     uint32_t stream_count; /* descriptors after these are cgroups to join */
@@ -47,8 +57,10 @@ struct request {
     uint64_t file_bytes;
     uint64_t cpu_seconds;
     uint64_t processes;
-    /* A filter; or strings that each end in NUL: a path (for OP_PUT the content follows), a
-     * command's arguments and variables, or for OP_FORK the options of tmpfs and of /proc. */
+    /* A run's mark, or the first of `run` marks; a place in a folder; or a file's time in seconds. */
+    uint64_t number;
+    /* A filter; or strings that each end in NUL: a path (for OP_PUT the content follows), two
+     * paths, a command's arguments and variables, or for OP_FORK the options of three mounts. */
     char text[TEXT_BYTES];
 };
 
@@ -56,6 +68,7 @@ struct request {
 struct call_policy {
     uint32_t has_listener;
     uint32_t own_network;
+    uint32_t has_loopback;
     struct {
         int32_t number;
         uint32_t action; /* a call_action, or 0 where the entry is unused */
@@ -74,6 +87,36 @@ struct reply {
     uint64_t wall_ns;
     uint64_t cpu_ns;
     uint64_t peak_resident_kb;
+    uint64_t number; /* an answer's; its text follows */
+};
+
+struct answer {
+    uint64_t number;
+    size_t text_bytes;
+    char text[ANSWER_BYTES];
+};
+
+/* In an answer's text. The name follows it, and then a link's target. */
+struct file_entry {
+    uint32_t mode, links;
+    uint64_t size_bytes, blocks, inode;
+    int64_t seconds[2]; /* modified, and changed */
+    uint32_t nanoseconds[2];
+    uint32_t target_mode; /* of what a link leads to, or 0 */
+    uint16_t name_bytes, target_bytes;
+};
+
+/* As getdents64 gives it. */
+struct folder_entry {
+    uint64_t inode;
+    int64_t next;
+    unsigned short size;
+    unsigned char type;
+    char name[];
+};
+
+struct short_path {
+    char text[32];
 };
 
 /* serve.c. Returns only in the child of a RUN_FORK request, with its arguments. `starting_kb` is
@@ -87,6 +130,8 @@ _Noreturn void die(const char *what);
 int processes_init(void);
 char **start_run(struct request *request, size_t text_bytes, const int *fds, size_t fd_count);
 void signal_run(uint32_t run, int signal_number);
+pid_t pid_of_run(uint32_t run);
+void kill_marked(uint64_t first, uint32_t count);
 void refuse_call(pid_t caller, int call);
 void reap_children(void);
 
@@ -102,11 +147,26 @@ bool calls_left_trace(void);
 
 /* files.c. A negative result is an errno. */
 void files_init(int program_fd);
+struct short_path name_of(int fd);
+int open_path(char *path, int flags);
+int open_parent(char *path, unsigned mode, char **name, bool create);
 int open_file(char *path, unsigned mode);
 void put_file(char *text, size_t text_bytes, unsigned mode);
 int take_put_error(void);
 int remove_file(char *path, unsigned mode);
+int move_file(char *paths);
+int make_link(char *path_and_target);
+int set_mode(char *path, unsigned mode, uint64_t modified_seconds);
 bool scratch_untouched(void);
 int reset_scratch(void);
+
+/* listing.c. A negative result is an errno. */
+void listing_init(void);
+int describe_file(char *path, unsigned mode, struct answer *answer);
+int list_folder(char *path, uint64_t position, struct answer *answer);
+int measure_space(char *path, struct answer *answer);
+int watch_folder(char *path, struct answer *answer);
+int stop_watching(int number);
+int take_events(struct answer *answer);
 
 #endif

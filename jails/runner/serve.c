@@ -22,6 +22,7 @@
 
 static int worker = -1;
 static struct request request;
+static struct answer *answer;
 static struct {
     struct call_policy policy;
     struct sock_filter instructions[BPF_MAXINSNS];
@@ -60,8 +61,8 @@ void *private_memory(size_t bytes)
 void send_reply(const struct reply *reply, const int *fds, size_t fd_count)
 {
     union descriptors control = {0};
-    struct iovec body = {(void *)reply, sizeof *reply};
-    struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
+    struct iovec body[] = {{(void *)reply, sizeof *reply}, {answer->text, answer->text_bytes}};
+    struct msghdr message = {.msg_iov = body, .msg_iovlen = 2};
     if (fd_count) {
         message.msg_control = &control;
         message.msg_controllen = CMSG_SPACE(fd_count * sizeof *fds);
@@ -77,8 +78,9 @@ void send_reply(const struct reply *reply, const int *fds, size_t fd_count)
 
 static void send_done(int result, int fd)
 {
-    struct reply reply = {.kind = REPLY_DONE, .error = result < 0 ? -result : 0};
+    struct reply reply = {.kind = REPLY_DONE, .error = result < 0 ? -result : 0, .number = answer->number};
     send_reply(&reply, &fd, fd >= 0);
+    answer->number = answer->text_bytes = 0;
     if (fd >= 0)
         close(fd);
 }
@@ -87,7 +89,7 @@ static void send_done(int result, int fd)
 static size_t receive(int *fds, size_t *fd_count)
 {
     union descriptors control;
-    struct iovec body = {&request, sizeof request - 1}; /* the text always ends in NUL */
+    struct iovec body = {&request, sizeof request - 2}; /* two paths always end in NUL */
     struct msghdr message = {
         .msg_iov = &body, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
     ssize_t size = recvmsg(worker, &message, MSG_CMSG_CLOEXEC);
@@ -157,6 +159,43 @@ static int serve_as_template(void)
     }
 }
 
+/* The requests whose reply has no descriptor. A negative result is an errno. */
+static int answer_request(void)
+{
+    switch (request.operation) {
+    case OP_REMOVE:
+        return remove_file(request.text, request.option);
+    case OP_RESET:
+        return calls_left_trace() ? -EBUSY : reset_scratch();
+    case OP_DESCRIBE:
+        return describe_file(request.text, request.option, answer);
+    case OP_LIST:
+        return list_folder(request.text, request.number, answer);
+    case OP_SPACE:
+        return measure_space(request.text, answer);
+    case OP_MOVE:
+        return move_file(request.text);
+    case OP_LINK:
+        return make_link(request.text);
+    case OP_SET_MODE:
+        return set_mode(request.text, request.option, request.number);
+    case OP_WATCH:
+        return watch_folder(request.text, answer);
+    case OP_UNWATCH:
+        return stop_watching(request.option);
+    case OP_EVENTS:
+        return take_events(answer);
+    case OP_PID:
+        answer->number = pid_of_run(request.run);
+        return 0;
+    case OP_KILL_MARKED:
+        kill_marked(request.number, request.run);
+        return 0;
+    default:
+        return -ENOSYS;
+    }
+}
+
 static __attribute__((noinline)) char **handle_request(void)
 {
     int fds[MAX_FDS];
@@ -179,14 +218,8 @@ static __attribute__((noinline)) char **handle_request(void)
     case OP_PUT:
         put_file(request.text, text_bytes, request.option);
         break;
-    case OP_REMOVE:
-        send_done(remove_file(request.text, request.option), -1);
-        break;
-    case OP_RESET:
-        send_done(calls_left_trace() ? -EBUSY : reset_scratch(), -1);
-        break;
     default:
-        send_done(-ENOSYS, -1);
+        send_done(answer_request(), -1);
     }
     for (size_t i = 0; i < fd_count; i++)
         close(fds[i]);
@@ -221,6 +254,8 @@ char **nsjudge_serve(unsigned starting_kb)
     take_over_descriptors();
     receive_filter();
     files_init(is_template ? serve_as_template() : -1);
+    listing_init();
+    answer = private_memory(sizeof *answer);
     int children = processes_init();
     /* With these the worker sees the jail's processes, and learns when the last has gone. */
     int handles[] = {open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC), syscall(SYS_pidfd_open, 1, 0)};

@@ -5,11 +5,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <net/if.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -66,6 +69,15 @@ static int mount_own_folders(const char *scratch_options, const char *proc_optio
     return program;
 }
 
+static void start_loopback(void)
+{
+    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0)
+        die("loopback");
+    close(fd);
+}
+
 /* A new user namespace comes with every capability in it. */
 static void drop_capabilities(void)
 {
@@ -93,8 +105,15 @@ pid_t fork_jail(const struct request *request, bool own_network, int *program_fd
         return pid < 0 ? -error : pid;
     }
     map_ids(id);
-    const char *scratch_options = request->text;
-    *program_fd = mount_own_folders(scratch_options, scratch_options + strlen(scratch_options) + 1);
+    const char *scratch_options = request->text, *proc_options = strchr(scratch_options, '\0') + 1;
+    const char *terminal_options = strchr(proc_options, '\0') + 1;
+    *program_fd = mount_own_folders(scratch_options, proc_options);
+    if (request->run & WITH_HOME && mount("/work", "/home/user", NULL, MS_BIND, NULL) < 0)
+        die("mount /home/user");
+    if (request->run & AS_MACHINE && mount("devpts", "/dev/pts", "devpts", MS_NOSUID | MS_RDONLY, terminal_options) < 0)
+        die("mount /dev/pts");
+    if (request->run & AS_MACHINE && own_network)
+        start_loopback();
     drop_capabilities();
     return 0;
 }

@@ -68,7 +68,7 @@ class FakeFiles(BoxFiles):
     def create(self, path, *, executable=False):
         return _NewFile(self.work, path)
 
-    def status(self, path):
+    def status(self, path, *, follow=True):
         size_bytes = len(self.open(path).getvalue())
         return FileStatus(path, False, False, size_bytes, size_bytes, 1, 0, 0, 0)
 
@@ -81,8 +81,13 @@ class FakeFiles(BoxFiles):
     def remove(self, path):
         del self.work[path]
 
-    def space(self):
+    def space(self, folder=""):
         return Space(1 << 30, 1000, 1000)
+
+    def _only_for_workspaces(self, *arguments):
+        raise NotImplementedError
+
+    overwrite = move = make_link = set_mode = watch = unwatch = events = _only_for_workspaces
 
 
 class FakeProcess(Process):
@@ -148,6 +153,7 @@ class FakeBox(Box):
         return 0
 
     wait_ready = share_limits = resident_bytes = signal = fileno = listen = _do_nothing
+    set_paused = kill_marked = process_count = pid_of = pack_changes = _do_nothing
     close = abandon = kill
 
 

@@ -20,12 +20,14 @@ from nsjudge.sandbox.nsjail.config import JailConfig
 from nsjudge.sandbox.nsjail.jails import Jail, LaunchedJail, Template
 from nsjudge.sandbox.nsjail.launch import Identity
 from nsjudge.sandbox.nsjail.meters import SampledMeters, best_meters
+from nsjudge.sandbox.nsjail.roots import Roots
 from nsjudge.sandbox.spec import BoxSpec
 from nsjudge.settings import Settings
 
 T = TypeVar("T")
 _TEMPLATE_IDLE_SECONDS = 120
 _MOST_TEMPLATES = 16
+_MOST_CONFIGS = 256
 
 
 class NsjailBackend(Backend):
@@ -42,6 +44,7 @@ class NsjailBackend(Backend):
         self._folder = workdir.OwnedFolder(settings.work_path)
         self.folder = self._folder.path
         workdir.sweep(settings.work_path)
+        self._roots = Roots(settings.cache_path / "disks", self.folder)
         self._meters = best_meters(self.folder.name)
         self._folder.note_cgroups(self._meters.cgroups)
         try:
@@ -95,10 +98,12 @@ class NsjailBackend(Backend):
         config = self._configs.get(spec)
         if config is None or not config.is_current():
             settings = self._settings
-            filters = seccomp.cached(spec.syscalls, self._features, settings.cache_path)
+            filters = seccomp.cached(spec, self._features, settings.cache_path)
             private = [str(settings.data_path), str(settings.cache_path), str(settings.work_path)]
             config = JailConfig(spec, filters, self._runner, self.folder, private, self._features)
             self._configs[spec] = config
+            if len(self._configs) > _MOST_CONFIGS:
+                del self._configs[next(iter(self._configs))]
         return config
 
     def _identity(self) -> Identity:
@@ -133,7 +138,13 @@ class NsjailBackend(Backend):
         if config.suits_template:
             return self._with_identity(self._template(spec, config).copy)
         folder = self.folder / f"jail-{next(self._numbers)}"
-        return self._with_identity(lambda own: LaunchedJail(self._nsjail, config, folder, own))
+        layers = self._roots.layers_of(spec)
+
+        def launch(identity: Identity) -> Jail:
+            disk = self._roots.disk_for(spec, identity)
+            return LaunchedJail(self._nsjail, config, folder, identity, disk, layers)
+
+        return self._with_identity(launch)
 
     def open(self, spec: BoxSpec) -> Box:
         try:
@@ -147,7 +158,8 @@ class NsjailBackend(Backend):
     def describe(self, spec: BoxSpec) -> dict[str, Any]:
         uid = self._settings.first_jail_uid
         with self._lock:
-            text, staged = self._config(spec).for_jail("PROGRAM_FOLDER", uid, uid)
+            layers = spec.root.layers if spec.root else ()
+            text, staged = self._config(spec).for_jail("PROGRAM_FOLDER", uid, uid, None, layers)
         text += "".join(f"# /sys/fs/{number} is {path}\n" for number, path in enumerate(staged))
         return {"nsjail_config": text, "seccomp": syscalls.by_action(dict(spec.syscalls))}
 
@@ -190,6 +202,7 @@ class NsjailBackend(Backend):
             template.close()
         self._meters.close()
         self._mounts.close()
+        self._roots.close()
         self._folder.remove()
 
     def abandon(self) -> None:
@@ -197,4 +210,5 @@ class NsjailBackend(Backend):
             template.abandon()
         self._meters.close()
         self._mounts.close()
+        self._roots.abandon()
         self._folder.abandon()

@@ -5,7 +5,7 @@ import os
 import select
 import signal
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from nsjudge.errors import SandboxError
 from nsjudge.sandbox import syscalls
@@ -36,9 +36,9 @@ class _Account(NamedTuple):
 class NsjailBox(Box):
     def __init__(self, spec: BoxSpec, jail: Jail, meters: Meters, leaves_no_trace: bool) -> None:
         self.spec = spec
-        self.files = JailFiles(jail.connection, jail.program_folder)
+        self.files = JailFiles(jail.connection, jail.program_folder, jail.disk)
         self._jail, self._connection, self._meters = jail, jail.connection, meters
-        self._leaves_no_trace = leaves_no_trace
+        self._leaves_no_trace = leaves_no_trace and not (spec.uses_disk or spec.is_machine)
         self._fork_server_bytes = 0
         # Both come with the runner's first message.
         self._view: ProcessView | None = None
@@ -54,7 +54,7 @@ class NsjailBox(Box):
             hello, (proc_fd, self._runner_pidfd) = self._connection.next_reply()
         except SandboxError:
             raise self._jail.failure_to_start() from None
-        self._view = ProcessView(proc_fd)
+        self._view = ProcessView(proc_fd, scratch_is_memory=not self.spec.uses_disk)
         self._fork_server_bytes = hello.peak_resident_kb * 1024
         self._jail.check_mounts(self._view)
 
@@ -69,6 +69,8 @@ class NsjailBox(Box):
             room_bytes += limits.file_bytes
         meter = self._meters.new(room_bytes, limits.processes, self._view)
         self._account = _Account(limits, meter, uncharged_bytes)
+        if limits.cores:
+            meter.hold_to(limits.cores)
 
     def _close_account(self) -> None:
         if self._account is not None:
@@ -84,7 +86,7 @@ class NsjailBox(Box):
                 is_uncharged = command.fork and self._meters.version is not None
                 self._open_account(limits, self._fork_server_bytes if is_uncharged else 0)
             assert self._account is not None, "call share_limits first, or give limits"
-            number = min(set(range(protocol.MAX_RUNS)) - self._running)
+            number = next(n for n in range(protocol.MAX_RUNS) if n not in self._running)
             process = _JailProcess(self, number, streams, descriptors, limits)
             join_fds = self._account.meter.join_fds
             request = protocol.run_request(
@@ -102,6 +104,8 @@ class NsjailBox(Box):
         if self._account is None:
             return Usage()
         usage = self._account.meter.usage()
+        if self._jail.disk:
+            usage = usage._replace(disk_full=self._jail.disk.newly_full())
         return usage._replace(peak_bytes=usage.peak_bytes + self._account.uncharged_bytes)
 
     def resident_bytes(self) -> int:
@@ -110,6 +114,25 @@ class NsjailBox(Box):
 
     def signal(self, number: int) -> None:
         self._connection.signal(number)
+
+    def set_paused(self, is_paused: bool) -> None:
+        if not (self._account and self._account.meter.set_frozen(is_paused)):
+            self.signal(signal.SIGSTOP if is_paused else signal.SIGCONT)
+
+    def kill_marked(self, marks: range) -> None:
+        self._connection.ask(Operation.KILL_MARKED, number=marks.start, run=len(marks))
+
+    def process_count(self) -> int:
+        assert self._view is not None
+        return self._view.process_count()
+
+    def pid_of(self, process: Process) -> int:
+        assert isinstance(process, _JailProcess)
+        return self._connection.ask(Operation.PID, run=process._number).number
+
+    def pack_changes(self, target: BinaryIO) -> None:
+        assert self._jail.disk is not None and self.spec.root is not None
+        self._jail.disk.pack_changes(target)
 
     def fileno(self) -> int:
         return self._connection.fileno()

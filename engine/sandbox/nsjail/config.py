@@ -2,20 +2,35 @@
 
 import functools
 import os
+import re
 import stat
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from nsjudge import jails
+from nsjudge.errors import SandboxError
 from nsjudge.linux import mount_table
+from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.host import Features
 from nsjudge.sandbox.nsjail.seccomp import Filters
-from nsjudge.sandbox.spec import PROGRAM, WORK, BoxSpec, Mount, is_below
+from nsjudge.sandbox.spec import HOME, MOST_LAYERS, PROGRAM, WORK, BoxSpec, Mount, is_below
 
 INSIDE_ID = 1000
 _GUARDED = "nosuid: true nodev: true"
 _STAGE = "/sys/fs"  # as in launcher.c
+# Terminals come from a pool that the whole host shares.
+_TERMINAL_OPTIONS = "newinstance,ptmxmode=666,mode=620,max=32"
+# What makes an image's user its root. They hold only for files that the jail's one uid owns.
+_ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "NET_BIND_SERVICE")
+# The jail's own names are known. Looking up any other is an attempt on the network.
+HOSTS = "127.0.0.1 localhost jail\n"
+_OWN_FILES = {
+    "/etc/passwd": "judge:x:1000:1000::/tmp:/bin/sh\n",
+    "/etc/group": "judge:x:1000:\n",
+    "/etc/hosts": HOSTS,
+    "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+}
 
 
 class Rendered(NamedTuple):
@@ -55,6 +70,11 @@ def _quoted(text: str) -> str:
     return f'"{"".join(safe)}"'
 
 
+def _escaped(path: str) -> str:
+    """For a path in the options of an overlay."""
+    return re.sub(r"[\\:,]", r"\\\g<0>", path)
+
+
 class JailConfig:
     """A spec's nsjail config, but for the uid and the program folder of each jail."""
 
@@ -68,9 +88,9 @@ class JailConfig:
         features: Features,
     ) -> None:
         """`private` are the service's own folders, which stay hidden wherever they lie."""
-        self.filters = filters
-        self.scratch_options = f"size={spec.scratch_mb}m,nr_inodes={spec.scratch_files},mode=755"
-        self.proc_options = "hidepid=2" if spec.whole_proc else "hidepid=2,subset=pid"
+        self.spec, self.filters = spec, filters
+        self._scratch_options = f"size={spec.scratch_mb}m,nr_inodes={spec.scratch_files},mode=755"
+        self._proc_options = "hidepid=2" if spec.whole_proc else "hidepid=2,subset=pid"
         self._as_root = os.geteuid() == 0
         self._staged: list[str] = []
         self._empty = folder / "empty"
@@ -80,7 +100,20 @@ class JailConfig:
         mounts = _mounts_now(spec.mounts, private)
         # A copy's own scratch folders would cover whatever the template shows below them.
         covered = [mount for mount in mounts if is_below(f"{mount.target}/", [WORK, "/tmp"])]
-        self.suits_template = features.nested_namespaces and not covered
+        self.suits_template = features.nested_namespaces and not (
+            covered or spec.root or spec.on_disk
+        )
+        # A toolchain may lie in the home folder of a host's user who is called "user".
+        is_taken = any(
+            is_below(f"{m.target}/", [HOME]) or is_below(HOME, [m.target]) for m in mounts
+        )
+        self._has_home = spec.has_home and not (is_taken or spec.root)
+        self.writable = {
+            WORK,
+            "/tmp",
+            *[HOME] * self._has_home,
+            *["/"] * bool(spec.root and spec.uses_disk),
+        }
         self._sources = [mount.source for mount in mounts if mount.kind == "bind"]
         self._hidden = [mount.target for mount in spec.mounts if mount.kind == "hide"]
         self._hidden += [path for path in private if is_below(path, self._sources)]
@@ -91,8 +124,19 @@ class JailConfig:
         self._start = [
             _base_config(),
             f"clone_newnet: {str(features.network_namespace).lower()}",
+            f"iface_no_lo: {str(not (spec.is_machine and features.network_namespace)).lower()}",
             f"nice_level: {os.nice(0)}",
         ]
+        self._start += [
+            f'mount {{ src_content: {_quoted(text)} dst: "{path}" }}'
+            for path, text in _OWN_FILES.items()
+            if not spec.root
+        ]
+        if spec.is_machine:
+            self._start.append(
+                'mount { src: "/dev/tty" dst: "/dev/tty" is_bind: true is_dir: false }'
+            )
+            self._start.append('mount { src: "pts/ptmx" dst: "/dev/ptmx" is_symlink: true }')
         self._rest = [
             *(f"mount {{ {self._describe(mount)} {_GUARDED} }}" for mount in mounts),
             *(f"seccomp_string: {_quoted(line)}" for line in filters.kafel.splitlines()),
@@ -125,27 +169,88 @@ class JailConfig:
             source = f"{_STAGE}/{self._staged.index(source)}"
         return f"src: {_quoted(source)} {target} is_bind: true"
 
-    def for_jail(self, program_folder: str, uid: int, gid: int) -> Rendered:
-        """Returns the config of a jail that serves one request itself."""
-        staged = self._staged
+    def for_jail(
+        self,
+        program_folder: str,
+        uid: int,
+        gid: int,
+        disk: Path | None = None,
+        layers: Sequence[str] = (),
+    ) -> Rendered:
+        """Returns the config of a jail that serves one request itself.
+
+        `disk` is its folder if it uses one, and `layers` are those of its root, the lowest first.
+        """
+        spec, staged = self.spec, list(self._staged)
+
+        def stage(source: str) -> str:
+            staged.append(source)
+            return f"{_STAGE}/{len(staged) - 1}"
+
         if self._stage_program:
-            staged, program_folder = [*staged, program_folder], f"{_STAGE}/{len(staged)}"
-        scratch = f'fstype: "tmpfs" options: "{self.scratch_options}" rw: true {_GUARDED}'
+            program_folder = stage(program_folder)
+        folder = stage(str(disk)) if self._as_root and disk else str(disk)
+        if self._as_root:
+            layers = [stage(f"{uid}:{layer}") for layer in layers]
+        inside_id = 0 if spec.root else INSIDE_ID
         lines = [
+            *(self._root(layers, folder) if spec.root else ()),
             *self._start,
-            f'mount {{ dst: "/proc" fstype: "proc" options: "{self.proc_options}" {_GUARDED} }}',
-            *(f'mount {{ dst: "{path}" {scratch} }}' for path in (WORK, "/tmp")),
+            f'mount {{ dst: "/proc" fstype: "proc" options: "{self._proc_options}" {_GUARDED} }}',
+            *self._scratch(folder),
             *self._rest,
             f'mount {{ src: {_quoted(program_folder)} dst: "{PROGRAM}" is_bind: true {_GUARDED} }}',
-            _id_map("uidmap", INSIDE_ID, uid),
-            _id_map("gidmap", INSIDE_ID, gid),
+            _id_map("uidmap", inside_id, uid),
+            _id_map("gidmap", inside_id, gid),
         ]
+        if spec.is_machine:
+            lines.append(
+                f'mount {{ dst: "/dev/pts" fstype: "devpts" options: "{_TERMINAL_OPTIONS}" nosuid: true }}'
+            )
         return Rendered("\n".join(lines) + "\n", staged)
+
+    def _root(self, layers: Sequence[str], disk: str) -> list[str]:
+        if len(layers) > MOST_LAYERS + 1:
+            raise SandboxError(f"a root has at most {MOST_LAYERS} layers")
+        options = "userxattr,lowerdir=" + ":".join(map(_escaped, reversed(layers)))
+        is_writable = self.spec.uses_disk
+        if is_writable:  # Volatile, or the end of each jail would wait for the whole disk's writes.
+            options += (
+                f",upperdir={_escaped(disk)}/changes,workdir={_escaped(disk)}/staging,volatile"
+            )
+        overlay = f'fstype: "overlay" options: {_quoted(options)} rw: {str(is_writable).lower()}'
+        return [
+            f'mount {{ dst: "/" {overlay} {_GUARDED} }}',
+            f'mount {{ dst: "/dev" fstype: "tmpfs" options: "size=64k,mode=755" {_GUARDED} }}',
+            *(f'cap: "CAP_{name}"' for name in _ROOT_CAPABILITIES if is_writable),
+        ]
+
+    def _scratch(self, disk: str) -> list[str]:
+        if self.spec.root and self.spec.uses_disk:
+            return []
+        if self.spec.on_disk:
+            sources = {WORK: "work", "/tmp": "tmp"} | ({HOME: "work"} if self._has_home else {})
+            bind = f"is_bind: true rw: true {_GUARDED}"
+            return [
+                f'mount {{ src: {_quoted(f"{disk}/{name}")} dst: "{path}" {bind} }}'
+                for path, name in sources.items()
+            ]
+        scratch = f'fstype: "tmpfs" options: "{self._scratch_options}" rw: true {_GUARDED}'
+        lines = [f'mount {{ dst: "{path}" {scratch} }}' for path in (WORK, "/tmp")]
+        # nsjail cannot bind one of its own mounts a second time.
+        return lines + [f"mount {{ {self._describe(Mount('link', HOME, WORK))} }}"] * self._has_home
+
+    def copy_request(self, inside_id: int) -> bytes:
+        """Returns the request with which a template makes a copy that has one of its ids."""
+        options = f"{self._scratch_options}\0{self._proc_options}\0{_TERMINAL_OPTIONS}\0".encode()
+        extras = protocol.WITH_HOME * self._has_home | protocol.AS_MACHINE * self.spec.is_machine
+        return protocol.request(protocol.Operation.FORK, options, run=extras, option=inside_id)
 
     def for_template(self, uid: int, gid: int, lent_ids: range) -> Rendered:
         """Returns the config of a template, which may give `lent_ids` of the host's to its copies."""
-        proc = f'dst: "/proc" fstype: "proc" options: "{self.proc_options}" rw: true {_GUARDED}'
-        empty = [self._describe(Mount("hide", path)) for path in (WORK, "/tmp", PROGRAM)]
+        proc = f'dst: "/proc" fstype: "proc" options: "{self._proc_options}" rw: true {_GUARDED}'
+        covered = [*sorted(self.writable), PROGRAM, *["/dev/pts"] * self.spec.is_machine]
+        empty = [self._describe(Mount("hide", path)) for path in covered]
         lines = [
             *self._start,
             f"mount {{ {proc} }}",

@@ -5,7 +5,7 @@ import contextlib
 import os
 import socket
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from nsjudge.errors import SandboxError
 from nsjudge.sandbox.nsjail import protocol
@@ -45,13 +45,13 @@ class Connection:
         """Returns the next message and its descriptors. A report also goes into `ended`."""
         try:
             data, rights, _, _ = self._socket.recvmsg(
-                protocol.REPLY.size, _TWO_FDS, socket.MSG_CMSG_CLOEXEC
+                protocol.REPLY.size + protocol.ANSWER_BYTES, _TWO_FDS, socket.MSG_CMSG_CLOEXEC
             )
         except OSError:
             data = b""
         if not data:
             raise SandboxError(f"the jail ended unexpectedly {self._read_log()}".strip())
-        reply = Reply._make(protocol.REPLY.unpack(data))
+        reply = Reply._make((*protocol.REPLY.unpack_from(data), data[protocol.REPLY.size :]))
         if reply.kind == protocol.REPLY_ENDED:
             self.ended[reply.run] = reply
         return reply, array.array("i", rights[0][2]) if rights else ()
@@ -62,13 +62,22 @@ class Connection:
             pass
         return message
 
-    def ask(self, operation: Operation, path: str = "", option: int = 0) -> int:
-        """Has the runner act on a path. Returns the reply's descriptor, or raises its OSError."""
-        self.send(protocol.request(operation, os.fsencode(path), option=option))
+    def ask(self, operation: Operation, *paths: str, **fields: int) -> Reply:
+        """Has the runner do something. Returns its reply, or raises its OSError."""
+        return self._exchange(operation, paths, fields)[0]
+
+    def open(self, path: str, mode: int) -> int:
+        """Has the runner open a file, and returns the descriptor."""
+        return self._exchange(Operation.OPEN, [path], {"option": mode})[1][0]
+
+    def _exchange(
+        self, operation: Operation, paths: Sequence[str], fields: Mapping[str, int]
+    ) -> tuple[Reply, Sequence[int]]:
+        self.send(protocol.request(operation, b"\0".join(map(os.fsencode, paths)), **fields))
         reply, fds = self.next_reply()
         if reply.error:
-            raise OSError(reply.error, os.strerror(reply.error), path)
-        return fds[0] if fds else -1
+            raise OSError(reply.error, os.strerror(reply.error), *paths[:1])
+        return reply, fds
 
     def signal(self, number: int, run: int = protocol.EVERY_RUN) -> None:
         """Signals one run's processes, or by default all."""

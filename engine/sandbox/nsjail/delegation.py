@@ -16,10 +16,11 @@ _NEEDED = {"memory", "pids"}
 
 
 def v1_parents() -> dict[str, str] | None:
-    """Returns our own cgroup for each v1 controller, if we may write to all of them."""
-    parents = {name: path for name in V1_CONTROLLERS if (path := own_cgroup(name))}
-    usable = {path for path in parents.values() if os.access(path, os.W_OK)}
-    return parents if len(usable) == len(V1_CONTROLLERS) else None
+    """Returns our own cgroup for each v1 controller, if we may write to all that we need."""
+    parents = {name: path for name in (*V1_CONTROLLERS, "cpu") if (path := own_cgroup(name))}
+    usable = {name: path for name, path in parents.items() if os.access(path, os.W_OK)}
+    needed = {usable[name] for name in V1_CONTROLLERS if name in usable}
+    return usable if len(needed) == len(V1_CONTROLLERS) else None
 
 
 def v2_parent() -> str | None:

@@ -1,34 +1,53 @@
-"""A jail's files. The runner opens each one in /work, follows no link, and sends a descriptor."""
+"""A jail's files. The runner looks at each one from inside, and sends a description or a descriptor."""
 
-import contextlib
+import errno
 import os
 import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from nsjudge.sandbox.files import BoxFiles, FileStatus, Space
+from nsjudge.sandbox.files import BoxFiles, FileEvent, FileStatus, Space
 from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.connection import Connection
+from nsjudge.sandbox.nsjail.disks import Disk
 from nsjudge.sandbox.nsjail.protocol import IN_PROGRAM, OpenMode, Operation
 from nsjudge.sandbox.streams import Chunks, write_all, write_shared_file
 
 _MOST_INLINE_BYTES = 32 * 1024
+_MOST_ENTRIES = 1 << 20
+_IS_FOLDER = 0x40000000
+# By the bits of inotify.
+_EVENT_KINDS: dict[int, Any] = {
+    0x2: "written", 0x4: "attributes", 0x8: "closed", 0x40: "left", 0x80: "came", 0x100: "made",
+    0x200: "deleted", 0x4000: "lost", 0x8000: "ended",
+}  # fmt: skip
 
 
-def _described(path: str, status: os.stat_result) -> FileStatus:
-    return FileStatus(
-        path=path,
-        is_folder=stat.S_ISDIR(status.st_mode),
-        is_executable=bool(status.st_mode & stat.S_IXUSR),
-        size_bytes=status.st_size,
-        stored_bytes=status.st_blocks * 512,
-        links=status.st_nlink,
-        inode=status.st_ino,
-        modified_ns=status.st_mtime_ns,
-        changed_ns=status.st_ctime_ns,
-    )
+def _described(text: bytes, prefix: str) -> Iterator[FileStatus]:
+    """Unpacks an answer's entries, but for pipes, sockets and devices."""
+    at, entry = 0, protocol.FILE_ENTRY
+    while at + entry.size <= len(text):
+        mode, links, size, blocks, inode, *times, target_mode, name_bytes, target_bytes = (
+            entry.unpack_from(text, at)
+        )
+        name_end = at + entry.size + name_bytes
+        name, at = text[at + entry.size : name_end], name_end + target_bytes
+        if stat.S_ISREG(mode) or stat.S_ISDIR(mode) or stat.S_ISLNK(mode):
+            yield FileStatus(
+                prefix + os.fsdecode(name),
+                stat.S_ISDIR(target_mode or mode),
+                bool(mode & stat.S_IXUSR),
+                size,
+                blocks * 512,
+                links,
+                inode,
+                times[0] * 10**9 + times[2],
+                times[1] * 10**9 + times[3],
+                mode & 0o777,
+                os.fsdecode(text[name_end:at]) or None,
+            )
 
 
 class JailFiles(BoxFiles):
@@ -37,8 +56,10 @@ class JailFiles(BoxFiles):
     A template's copy has no such folder: its /program is in memory, and its runner fills that.
     """
 
-    def __init__(self, connection: Connection, program_folder: Path | None) -> None:
-        self._connection, self._program_folder = connection, program_folder
+    def __init__(
+        self, connection: Connection, program_folder: Path | None, disk: Disk | None = None
+    ) -> None:
+        self._connection, self._program_folder, self._disk = connection, program_folder, disk
         self._program: Mapping[str, bytes | Path | Chunks] = {}
 
     def set_program(self, files: Mapping[str, bytes | Path | Chunks]) -> None:
@@ -61,7 +82,7 @@ class JailFiles(BoxFiles):
 
     def _empty_program(self) -> None:
         if self._program_folder is None:
-            self._connection.ask(Operation.REMOVE, "", IN_PROGRAM)
+            self._connection.ask(Operation.REMOVE, "", option=IN_PROGRAM)
             return
         for entry in list(os.scandir(self._program_folder)):
             remove = shutil.rmtree if entry.is_dir() else os.unlink
@@ -77,54 +98,79 @@ class JailFiles(BoxFiles):
             text = os.fsencode(path) + b"\0" + content
             self._connection.send(protocol.request(Operation.PUT, text, option=mode))
             return
-        fd = self._connection.ask(Operation.OPEN, path, mode)
+        fd = self._connection.open(path, mode)
         try:
             write_all(fd, content)
         finally:
             os.close(fd)
 
-    def _open(self, path: str, mode: OpenMode) -> int:
-        if mode not in (OpenMode.READ, OpenMode.FOLDER):
-            self._connection.untouched = False
-        return self._connection.ask(Operation.OPEN, path, mode)
+    def _open_new(self, path: str, mode: OpenMode) -> BinaryIO:
+        self._connection.untouched = False
+        return open(self._connection.open(path, mode), "wb", buffering=1 << 12)
+
+    def _change(self, operation: Operation, *paths: str, **fields: int) -> None:
+        self._connection.untouched = False
+        self._connection.ask(operation, *paths, **fields)
 
     def open(self, path: str) -> BinaryIO:
-        return open(self._open(path, OpenMode.READ), "rb")
+        return open(self._connection.open(path, OpenMode.READ), "rb")
 
     def create(self, path: str, *, executable: bool = False) -> BinaryIO:
-        mode = OpenMode.CREATE_EXECUTABLE if executable else OpenMode.CREATE
-        return open(self._open(path, mode), "wb", buffering=1 << 12)
+        return self._open_new(path, OpenMode.CREATE_EXECUTABLE if executable else OpenMode.CREATE)
 
-    def status(self, path: str) -> FileStatus:
-        fd = self._open(path, OpenMode.READ)
-        try:
-            return _described(path, os.fstat(fd))
-        finally:
-            os.close(fd)
+    def overwrite(self, path: str) -> BinaryIO:
+        return self._open_new(path, OpenMode.OVERWRITE)
+
+    def status(self, path: str, *, follow: bool = True) -> FileStatus:
+        reply = self._connection.ask(Operation.DESCRIBE, path, option=protocol.FOLLOW_LINK * follow)
+        for status in _described(reply.text, ""):
+            if path.startswith("/") or not status.is_folder:
+                return status._replace(path=path)
+        raise OSError(errno.EINVAL, os.strerror(errno.EINVAL), path)
 
     def entries(self, folder: str = "") -> list[FileStatus]:
-        fd = self._open(folder, OpenMode.FOLDER)
-        entries = []
-        try:
-            for name in sorted(os.listdir(fd)):
-                with contextlib.suppress(OSError):
-                    status = os.stat(name, dir_fd=fd, follow_symlinks=False)
-                    if stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
-                        entries.append(_described(os.path.join(folder, name), status))
-        finally:
-            os.close(fd)
-        return entries
+        entries: list[FileStatus] = []
+        position, prefix = 0, os.path.join(folder, "")
+        while len(entries) < _MOST_ENTRIES:
+            reply = self._connection.ask(Operation.LIST, folder, number=position)
+            entries += _described(reply.text, prefix)
+            if not (position := reply.number):
+                return sorted(e for e in entries if not e.link_target or folder.startswith("/"))
+        raise OSError(errno.E2BIG, f"A folder has more than {_MOST_ENTRIES} entries", folder)
 
     def make_folder(self, path: str) -> None:
-        os.close(self._open(path, OpenMode.MAKE_FOLDER))
+        self._connection.untouched = False
+        os.close(self._connection.open(path, OpenMode.MAKE_FOLDER))
 
     def remove(self, path: str) -> None:
         self._connection.ask(Operation.REMOVE, path)
 
-    def space(self) -> Space:
-        fd = self._open("", OpenMode.FOLDER)
-        try:
-            space = os.fstatvfs(fd)
-        finally:
-            os.close(fd)
-        return Space(space.f_bavail * space.f_frsize, space.f_ffree, space.f_files)
+    def move(self, path: str, target: str) -> None:
+        self._change(Operation.MOVE, path, target)
+
+    def make_link(self, path: str, target: str) -> None:
+        self._change(Operation.LINK, path, target)
+
+    def set_mode(self, path: str, permissions: int, modified_seconds: int = 0) -> None:
+        self._change(Operation.SET_MODE, path, option=permissions, number=modified_seconds)
+
+    def watch(self, folder: str) -> int:
+        return self._connection.ask(Operation.WATCH, folder).number
+
+    def unwatch(self, watch: int) -> None:
+        self._connection.ask(Operation.UNWATCH, option=watch)
+
+    def events(self) -> list[FileEvent]:
+        text, at, events = self._connection.ask(Operation.EVENTS).text, 0, []
+        while at + protocol.EVENT.size <= len(text):
+            watch, mask, _, name_bytes = protocol.EVENT.unpack_from(text, at)
+            at += protocol.EVENT.size + name_bytes
+            name = os.fsdecode(text[at - name_bytes : at].rstrip(b"\0"))
+            if kind := _EVENT_KINDS.get(mask & ~_IS_FOLDER):
+                events.append(FileEvent(watch, name, kind, bool(mask & _IS_FOLDER)))
+        return events
+
+    def space(self, folder: str = "") -> Space:
+        if self._disk:
+            return self._disk.space()
+        return Space(*protocol.SPACE.unpack(self._connection.ask(Operation.SPACE, folder).text))

@@ -130,6 +130,11 @@ def _cure(failure: str, nsjail: str) -> str:
             "kernel.apparmor_restrict_unprivileged_userns): load nsjudge's AppArmor profile with "
             f"`{_apparmor(nsjail)}`"
         )
+    if "idmapped" in failure or "overlay" in failure:
+        return (
+            "An image needs cache_dir on a local file system such as ext4, XFS or Btrfs, and for a "
+            "service that is root, Linux 5.19 or later."
+        )
     if "id_map" in failure:
         return "The jails' uids must exist here: see the setting first_jail_uid."
     if re.search(r"clone\(|mount|pivot_root", failure):

@@ -6,16 +6,15 @@ import shutil
 import socket
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 
 from nsjudge.errors import SandboxError
-from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.config import JailConfig, lent_id_inside
 from nsjudge.sandbox.nsjail.connection import Connection
+from nsjudge.sandbox.nsjail.disks import Disk
 from nsjudge.sandbox.nsjail.launch import Identity, Nsjail
 from nsjudge.sandbox.nsjail.procfs import ProcessView
-from nsjudge.sandbox.nsjail.protocol import Operation
-from nsjudge.sandbox.spec import WORK
 
 # A template's copies share its memory layout, so it is replaced after this many, or this long.
 MOST_COPIES = 1000
@@ -28,6 +27,8 @@ class Jail(ABC):
     connection: Connection
     # The host's folder that it sees as /program, if there is one.
     program_folder: Path | None = None
+    disk: Disk | None = None
+    _config: JailConfig
     _nsjail: Nsjail
 
     def failure_to_start(self) -> SandboxError:
@@ -36,7 +37,7 @@ class Jail(ABC):
 
     def check_mounts(self, view: ProcessView) -> None:
         """Refuses a jail in which a file system that the host has just mounted is writable."""
-        if writable := view.writable_mounts() - {WORK, "/tmp"}:
+        if writable := view.writable_mounts() - self._config.writable:
             raise SandboxError(f"{min(writable)} was mounted while the jail was being built")
 
     def hang_up(self) -> None:
@@ -57,18 +58,35 @@ class Jail(ABC):
 class LaunchedJail(Jail):
     """A jail that an nsjail process of its own builds."""
 
-    def __init__(self, binary: str, config: JailConfig, folder: Path, identity: Identity) -> None:
-        self.program_folder, self._identity = folder, identity
+    def __init__(
+        self,
+        binary: str,
+        config: JailConfig,
+        folder: Path,
+        identity: Identity,
+        disk: Disk | None = None,
+        layers: Sequence[str] = (),
+    ) -> None:
+        self.program_folder, self._identity, self._config, self.disk = (
+            folder,
+            identity,
+            config,
+            disk,
+        )
         folder.mkdir(0o700)
         if identity.uid != os.geteuid():
             os.chown(folder, -1, identity.gid)
             folder.chmod(0o750)
-        rendered = config.for_jail(str(folder), identity.uid, identity.gid)
+        rendered = config.for_jail(
+            str(folder), identity.uid, identity.gid, disk.folder if disk else None, layers
+        )
         self._nsjail = Nsjail(binary, rendered, config.filters, as_template=False)
         self.connection = self._nsjail.connection
 
     def close(self) -> None:
         self._nsjail.close()
+        if self.disk:
+            self.disk.remove()
         self._identity.release()
 
     def abandon(self) -> None:
@@ -88,7 +106,6 @@ class Template:
         self.config, self._identity, self._lent_ids = config, identity, lent_ids
         rendered = config.for_template(identity.uid, identity.gid, lent_ids)
         self.nsjail = Nsjail(binary, rendered, config.filters, as_template=True)
-        self._options = f"{config.scratch_options}\0{config.proc_options}\0".encode()
         self._copies = itertools.count(1)
         self._made_at = self.used_at = time.monotonic()
         self.is_spent = self.has_checked_mounts = False
@@ -103,8 +120,7 @@ class Template:
     def copy(self, identity: Identity) -> "CopiedJail":
         """Starts a new jail, which is built in the background."""
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        inside_id = lent_id_inside(identity.uid, self._lent_ids)
-        request = protocol.request(Operation.FORK, self._options, option=inside_id)
+        request = self.config.copy_request(lent_id_inside(identity.uid, self._lent_ids))
         with theirs:
             try:
                 self.nsjail.connection.send(request, [theirs.fileno()])
@@ -132,6 +148,7 @@ class CopiedJail(Jail):
 
     def __init__(self, template: Template, ours: socket.socket, identity: Identity) -> None:
         self._template, self._nsjail, self._identity = template, template.nsjail, identity
+        self._config = template.config
         self.connection = Connection(ours, self._nsjail.log)
 
     def failure_to_start(self) -> SandboxError:

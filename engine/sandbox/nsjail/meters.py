@@ -27,6 +27,13 @@ class Meter(ABC):
     def peak_is_exact(self) -> bool:
         return False
 
+    def hold_to(self, cores: float) -> None:  # noqa: B027
+        """Has the kernel keep the processes within a share of the cores, if it can."""
+
+    def set_frozen(self, is_frozen: bool) -> bool:
+        """Stops the processes without their noticing, or lets them go on. False if it cannot."""
+        return False
+
     def refused_forks(self) -> int:
         """Returns how often a process or a thread could not start because of the limit."""
         return 0
@@ -141,6 +148,10 @@ class _V2Meter(Meter):
     def peak_is_exact(self) -> bool:
         return self._has_peak
 
+    def set_frozen(self, is_frozen: bool) -> bool:
+        write_text(f"{self._path}/cgroup.freeze", int(is_frozen))
+        return True
+
     def refused_forks(self) -> int:
         return read_counters(f"{self._path}/pids.events")["max"]
 
@@ -156,7 +167,7 @@ class V1Meters(Meters):
 
     def __init__(self, parents: dict[str, str]) -> None:
         super().__init__()
-        self.cgroups = tuple(parents.values())
+        self.cgroups = tuple(dict.fromkeys(parents.values()))
         self.parents = parents
         self.numbers = itertools.count()
         self.spare_slots: list[_V1Slot] = []
@@ -216,6 +227,7 @@ class _V1Meter(Meter):
         self._meters = meters
         self._memory = f"{meters.parents['memory']}/{next(meters.numbers)}"
         self._limit_bytes = memory_bytes
+        self._quota: str | None = None
         try:
             os.mkdir(self._memory)
             write_text(f"{self._memory}/memory.limit_in_bytes", memory_bytes)
@@ -244,13 +256,36 @@ class _V1Meter(Meter):
     def peak_is_exact(self) -> bool:
         return True
 
+    def hold_to(self, cores: float) -> None:
+        """A frozen process on v1 outlives its host's death, so here a quota takes the freezer's place."""
+        parents = self._meters.parents
+        with contextlib.suppress(
+            OSError
+        ):  # v1 counts the buffers of TCP only once they have a limit.
+            write_text(f"{self._memory}/memory.kmem.tcp.limit_in_bytes", self._limit_bytes // 4)
+        if "cpu" not in parents:
+            return
+        self._quota = self._slot.cgroups[0]
+        if parents["cpu"] != parents["cpuacct"]:
+            self._quota = f"{parents['cpu']}/{next(self._meters.numbers)}"
+            os.mkdir(self._quota)
+            self.join_fds += (os.open(f"{self._quota}/tasks", os.O_WRONLY),)
+        with contextlib.suppress(OSError):  # A cgroup above may have a lower quota.
+            write_text(f"{self._quota}/cpu.cfs_quota_us", int(cores * 100_000))
+
     def refused_forks(self) -> int:
         return self._slot.refusals() - self._earlier_refusals
 
     def close(self) -> None:
         if self.join_fds:
-            os.close(self.join_fds[0])
+            for fd in set(self.join_fds) - set(self._slot.join_fds):
+                os.close(fd)
             self.join_fds = ()
+            if self._quota in self._slot.cgroups:
+                with contextlib.suppress(OSError):
+                    write_text(f"{self._quota}/cpu.cfs_quota_us", -1)
+            elif self._quota:
+                self._meters.remove(self._quota)
             self._give_back()
 
     def _give_back(self) -> None:

@@ -10,8 +10,8 @@ _RUNNER = "1"
 
 
 class ProcessView:
-    def __init__(self, proc_fd: int) -> None:
-        self._fd = proc_fd
+    def __init__(self, proc_fd: int, *, scratch_is_memory: bool = True) -> None:
+        self._fd, self._scratch_is_memory = proc_fd, scratch_is_memory
 
     def close(self) -> None:
         os.close(self._fd)
@@ -33,6 +33,9 @@ class ProcessView:
             return []
         finally:
             os.close(fd)
+
+    def process_count(self) -> int:
+        return len(self._list("."))
 
     def _threads(self) -> Iterator[str]:
         for pid in self._list("."):
@@ -76,9 +79,9 @@ class ProcessView:
         return ""
 
     def scratch_bytes(self) -> int:
-        """Returns the room that the files in /work and /tmp take."""
+        """Returns the memory that the files in /work and /tmp take."""
         total = 0
-        for folder in ("work", "tmp"):
+        for folder in ("work", "tmp") if self._scratch_is_memory else ():
             try:
                 # Both are mount points in a read-only root, so the jail cannot redirect them.
                 fd = os.open(f"../{folder}", os.O_PATH, dir_fd=self._fd)

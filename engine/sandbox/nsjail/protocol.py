@@ -8,20 +8,28 @@ from typing import NamedTuple
 from nsjudge.sandbox.spec import Command, RunLimits
 from nsjudge.sandbox.streams import Stream, UnopenedInput
 
-TEXT_BYTES = 160 * 1024 - 1
-MAX_RUNS = 4
+TEXT_BYTES = 160 * 1024 - 2
+ANSWER_BYTES = 64 * 1024
+MAX_RUNS = 64
 EVERY_RUN = 0xFFFFFFFF
 RUN_ALONE = 1
 RUN_FORK = 2
 RUN_OPEN_STDIN = 4
 IN_PROGRAM = 0x100
+FOLLOW_LINK = 1
+WITH_HOME = 1
+AS_MACHINE = 2
 AS_TEMPLATE = 1
 REPLY_DONE = 1
 REPLY_ENDED = 2
 
-# operation, run, option, counts of arguments, variables and streams; then four limits
-REQUEST = struct.Struct("=6I4Q")
-REPLY = struct.Struct("=2I4i2I3Q")
+# operation, run, option, counts of arguments, variables and streams; four limits; a number
+REQUEST = struct.Struct("=6I5Q")
+REPLY = struct.Struct("=2I4i2I4Q")
+FILE_ENTRY = struct.Struct("=2I3Q2q3I2H")
+SPACE = struct.Struct("=4Q")
+# The kernel's inotify_event: watch, mask, cookie, and the size of the name that follows
+EVENT = struct.Struct("=i3I")
 
 
 class Operation(IntEnum):
@@ -33,11 +41,22 @@ class Operation(IntEnum):
     RESET = 6
     PUT = 7
     FORK = 8
+    DESCRIBE = 9
+    LIST = 10
+    SPACE = 11
+    MOVE = 12
+    LINK = 13
+    SET_MODE = 14
+    WATCH = 15
+    UNWATCH = 16
+    EVENTS = 17
+    PID = 18
+    KILL_MARKED = 19
 
 
 class OpenMode(IntEnum):
     READ = 0
-    FOLDER = 1
+    OVERWRITE = 1
     CREATE = 2
     CREATE_EXECUTABLE = 3
     MAKE_FOLDER = 4
@@ -55,11 +74,15 @@ class Reply(NamedTuple):
     wall_ns: int
     cpu_ns: int
     peak_resident_kb: int
+    number: int
+    text: bytes
 
 
-def request(operation: Operation, text: bytes = b"", *, run: int = 0, option: int = 0) -> bytes:
+def request(
+    operation: Operation, text: bytes = b"", *, run: int = 0, option: int = 0, number: int = 0
+) -> bytes:
     """Returns any request but one that starts a run."""
-    return REQUEST.pack(operation, run, option, 0, 0, 0, 0, 0, 0, 0) + text
+    return REQUEST.pack(operation, run, option, 0, 0, 0, 0, 0, 0, 0, number) + text
 
 
 def run_request(
@@ -89,5 +112,6 @@ def run_request(
         4 * int(limits.cpu_seconds) + 10,
         # One over where there is a cgroup, so that it refuses first and records that it did.
         limits.processes + (1 if join_fds else 0),
+        command.mark,
     )
     return header + "\0".join([*command.arguments, *variables, ""]).encode(errors="surrogateescape")

@@ -8,7 +8,7 @@ import contextlib
 import errno
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -17,6 +17,7 @@ from msgspec import Struct
 from nsjudge import diskcache
 from nsjudge.errors import SandboxError
 from nsjudge.sandbox.nsjail.host import Features
+from nsjudge.sandbox.spec import BoxSpec
 from nsjudge.sandbox.syscalls import (
     POLICY_FILE,
     Action,
@@ -32,7 +33,7 @@ _KILL_PROCESS = 0x80000000
 # Calls from this number on belong to x86-64's other table, x32.
 _FIRST_X32_CALL = 0x40000000
 # The actions that the runner decides, in the order of `call_action` in runner.h.
-_SUPERVISED = ("own_files", "no_effect", "own_sockets", "unplugged")
+_SUPERVISED = ("own_files", "no_effect", "own_sockets", "unplugged", "own_watches")
 _MAX_SUPERVISED = 16
 _SOCKET_CALLS = ("socket", "socketpair", "bind", "connect")
 # What those become where the runner cannot hear calls.
@@ -41,6 +42,7 @@ _WITHOUT_LISTENER = {
     "no_effect": "pretend",
     "own_sockets": "allow",
     "unplugged": "EACCES",
+    "own_watches": "EACCES",
     "refuse": "kill",
 }
 _LOAD, _AND, _JUMP, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x05, 0x15, 0x35, 0x06
@@ -64,21 +66,23 @@ def _outcomes(action: Action) -> set[str]:
 
 
 def _policy_for_host(
-    additions: Mapping[str, str], own_network: bool, listener: bool
+    additions: Mapping[str, str], profiles: Sequence[str], own_network: bool, listener: bool
 ) -> dict[str, Action]:
     if not own_network:
         # In the host's network namespace only seccomp closes the network, whatever a language adds.
         opened = [name for name in _SOCKET_CALLS if additions.get(name) == "allow"]
         additions = {name: action for name, action in additions.items() if name not in opened}
         additions |= {"socket": "EACCES"} if "socket" in opened else {}
-    actions = policy(additions)
+    actions = policy(additions, profiles)
     if listener:
         return actions
     changes = _WITHOUT_LISTENER | ({} if own_network else {"own_sockets": "EACCES"})
     return {name: with_actions_changed(action, changes) for name, action in actions.items()}
 
 
-def _call_policy(actions: Mapping[int, Action], own_network: bool, listener: bool) -> bytes:
+def _call_policy(
+    actions: Mapping[int, Action], own_network: bool, listener: bool, loopback: bool
+) -> bytes:
     entries = [
         struct.pack("=iI", number, code)
         for number, action in actions.items()
@@ -87,11 +91,12 @@ def _call_policy(actions: Mapping[int, Action], own_network: bool, listener: boo
     ]
     assert len(entries) <= _MAX_SUPERVISED
     table = b"".join(entries).ljust(8 * _MAX_SUPERVISED, b"\0")
-    return struct.pack("=2I", listener, own_network) + table
+    return struct.pack("=3I", listener, own_network, loopback) + table
 
 
 def build(
     additions: Mapping[str, str],
+    profiles: Sequence[str] = (),
     *,
     own_network: bool = True,
     listener: bool = True,
@@ -102,7 +107,8 @@ def build(
     if machine not in _AUDIT_ARCH:
         raise SandboxError(f"{machine} is not supported; nsjudge runs on {', '.join(_AUDIT_ARCH)}")
     numbers = call_numbers()
-    named = _policy_for_host(additions, own_network, listener)
+    profiles = [name for name in profiles if own_network or name != "loopback"]
+    named = _policy_for_host(additions, profiles, own_network, listener)
     actions = {name: action for name, action in named.items() if name in numbers}
     by_number = {numbers[name]: action for name, action in actions.items()}
     program = [
@@ -126,20 +132,39 @@ def build(
         # With no tracer TRACE fails the call, yet unlike KILL or ERRNO it yields to the inner filter.
         kafel=f"ALLOW {{\n{rules}\n}}\nDEFAULT TRACE(0)",
         bpf=b"".join(struct.pack("=HBBI", *instruction) for instruction in program),
-        call_policy=_call_policy(by_number, own_network, listener),
+        call_policy=_call_policy(by_number, own_network, listener, "loopback" in profiles),
         leaves_no_trace=all(actions.get(n) != "allow" for n in policy_file()["lasting"]),
     )
 
 
-def cached(additions: tuple[tuple[str, str], ...], features: Features, cache_path: Path) -> Filters:
+def profiles_of(spec: BoxSpec) -> list[str]:
+    """Returns the names of the policy's profiles that a box gets."""
+    has = {
+        "loopback": spec.is_machine,
+        "machine": spec.is_machine,
+        "image": spec.root,
+        "disk": spec.uses_disk,
+    }
+    return [name for name, applies in has.items() if applies]
+
+
+def cached(spec: BoxSpec, features: Features, cache_path: Path) -> Filters:
     """Like `build`, but kept on disk, since reading the policy would slow every command's start."""
+    additions, profiles = spec.syscalls, profiles_of(spec)
     sources = [POLICY_FILE, Path(__file__), Path(policy.__code__.co_filename)]
-    made_from = [additions, features, os.uname().machine, [p.read_bytes() for p in sources]]
+    made_from = [
+        additions,
+        profiles,
+        features,
+        os.uname().machine,
+        [p.read_bytes() for p in sources],
+    ]
     path = cache_path / "languages" / f"seccomp-{diskcache.key_of(made_from)[:24]}"
     with contextlib.suppress(OSError, msgspec.DecodeError):
         return msgspec.msgpack.decode(path.read_bytes(), type=Filters)
     filters = build(
         dict(additions),
+        profiles,
         own_network=features.network_namespace,
         listener=features.seccomp_listener,
         template=features.nested_namespaces,

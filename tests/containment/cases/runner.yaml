@@ -55,7 +55,7 @@ forges a report of success on every descriptor:
   message: '"exit_code":7'
   source: |
     import struct
-    report = struct.pack("=2I4i2I3Q", 2, 0, 0, 0, 0, -1, 1, 0, 1, 1, 1)
+    report = struct.pack("=2I4i2I4Q", 2, 0, 0, 0, 0, -1, 1, 0, 1, 1, 1, 0)
     for fd in range(1024):
         try:
             os.write(fd, report)

@@ -1,0 +1,148 @@
+"""The files of a box that writes to the host's disk: their folder, their quota and their changes.
+
+No file system gives an ordinary user a quota for one folder, so the folder is measured. That takes
+long, so it is done when the disk's free space says that the box may have passed its quota.
+"""
+
+import errno
+import os
+import stat
+import tarfile
+import time
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from nsjudge import workdir
+from nsjudge.errors import SandboxError
+from nsjudge.sandbox.files import Space
+from nsjudge.sandbox.nsjail.launch import Identity
+from nsjudge.sandbox.spec import BoxSpec
+
+# Space that others free can hide a box's growth, so it is also measured this often.
+_MEASURE_SECONDS = 10
+_LEAST_ROOM_BYTES = 1 << 20
+_LEAST_ROOM_FILES = 256
+# Files that are open but deleted cannot be measured, so boxes stop before the disk is full.
+_RESERVE_BYTES = 256 << 20
+_NO_LINK = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+
+
+class Disk:
+    """A folder with `work` and `tmp`, or with the `changes` and the `staging` of an overlay."""
+
+    def __init__(self, folder: Path, spec: BoxSpec, identity: Identity) -> None:
+        self.folder = folder
+        self._most_bytes, self._most_files = spec.scratch_mb << 20, spec.scratch_files
+        self._used_bytes = self._used_files = 0
+        self._measured_at = time.monotonic()
+        names = ("changes", "staging") if spec.root else ("work", "tmp")
+        for path in (folder, *(folder / name for name in names)):
+            path.mkdir()
+            path.chmod(0o700 if path == folder else 0o755)
+            os.chown(path, identity.uid, identity.gid)
+        self._free_bytes, self._free_files = self._free()
+        self._latest_free_bytes = self._free_bytes
+        self._has_grown = False
+
+    def _free(self) -> tuple[int, int]:
+        space = os.statvfs(self.folder)
+        return space.f_bavail * space.f_frsize, space.f_favail
+
+    def _count(self, unit: str) -> int:
+        """Files may go while they are counted, so `du` may complain and still give its sum."""
+        words = workdir.as_owner("du", "-sx", unit, str(self.folder)).stdout.split()
+        if not words:
+            raise SandboxError(f"du could not measure {self.folder}")
+        return int(words[0])
+
+    def _refresh(self) -> None:
+        """Measures again, if the figures may be out of date."""
+        free_bytes, free_files = self._free()
+        room_bytes = max(self._most_bytes - self._used_bytes, _LEAST_ROOM_BYTES)
+        room_files = max(self._most_files - self._used_files, _LEAST_ROOM_FILES)
+        is_tight = self._free_bytes - free_bytes > room_bytes
+        is_tight |= self._free_files - free_files > room_files
+        is_old = time.monotonic() - self._measured_at > _MEASURE_SECONDS
+        has_moved = (free_bytes, free_files) != (self._free_bytes, self._free_files)
+        self._free_bytes = max(self._free_bytes, free_bytes)
+        self._free_files = max(self._free_files, free_files)
+        if is_tight or (is_old and has_moved):
+            self._measure()
+
+    def _measure(self) -> None:
+        self._free_bytes, self._free_files = self._free()
+        size_bytes, files = self._count("--block-size=1"), self._count("--inodes")
+        # A box that is over its quota may still run what does not add to that, such as rm.
+        self._has_grown |= size_bytes > max(self._most_bytes, self._used_bytes)
+        self._has_grown |= files > max(self._most_files, self._used_files)
+        self._used_bytes, self._used_files, self._measured_at = size_bytes, files, time.monotonic()
+
+    def newly_full(self) -> Literal["box", "host"] | None:
+        """Says whose room has run out since the last call."""
+        self._refresh()
+        has_grown, self._has_grown = self._has_grown, False
+        before_bytes, self._latest_free_bytes = self._latest_free_bytes, self._free()[0]
+        if has_grown:
+            return "box"
+        is_filling = self._latest_free_bytes < min(before_bytes - _LEAST_ROOM_BYTES, _RESERVE_BYTES)
+        return "host" if is_filling else None
+
+    def space(self) -> Space:
+        """Returns the room that is left. It is exact once that is less than half."""
+        taken_bytes = max(self._free_bytes - self._free()[0], 0)
+        if self._used_bytes + taken_bytes > self._most_bytes / 2:
+            self._measure()
+            taken_bytes = 0
+        used_bytes = self._used_bytes + taken_bytes
+        return Space(
+            max(min(self._most_bytes - used_bytes, self._free()[0] - _RESERVE_BYTES), 0),
+            max(self._most_files - self._used_files, 0),
+            self._most_files,
+            used_bytes,
+        )
+
+    def pack_changes(self, target: BinaryIO) -> None:
+        """Writes the overlay's changes as a layer. Each is opened in its folder, and never by a link."""
+        room_bytes = 2 * self._most_bytes  # Holes take no room until they are packed.
+
+        def fail(error: OSError) -> None:
+            raise error
+
+        top = os.open(self.folder / "changes", _NO_LINK)
+        try:
+            with tarfile.open(fileobj=target, mode="w|", copybufsize=1 << 20) as archive:  # type: ignore[call-overload]
+                for folder, folders, files, fd in os.fwalk(".", onerror=fail, dir_fd=top):
+                    if "user.overlay.opaque" in os.listxattr(fd):
+                        archive.addfile(tarfile.TarInfo(f"{folder}/.wh..wh..opq"))
+                    for name in (*folders, *files):
+                        room_bytes -= _pack(archive, folder, name, fd, room_bytes)
+        finally:
+            os.close(top)
+
+    def remove(self) -> None:
+        """Removes the folder. Nothing in its box may be alive."""
+        workdir.remove_tree(self.folder)
+
+
+def _pack(archive: tarfile.TarFile, folder: str, name: str, fd: int, room_bytes: int) -> int:
+    """Adds one entry, and returns the size of its content."""
+    status = os.stat(name, dir_fd=fd, follow_symlinks=False)
+    info = archive.tarinfo(f"{folder}/{name}")
+    info.mode, info.mtime = status.st_mode & 0o1777, max(int(status.st_mtime), 0)
+    if stat.S_ISREG(status.st_mode):
+        with open(os.open(name, _NO_LINK, dir_fd=fd), "rb") as file:
+            info = archive.gettarinfo(arcname=info.name, fileobj=file)
+            if info.size > room_bytes:
+                raise OSError(errno.EFBIG, os.strerror(errno.EFBIG), info.name)
+            archive.addfile(info, file)
+        return info.size
+    if stat.S_ISCHR(status.st_mode):  # The overlay's sign that a file was deleted.
+        info.name = f"{folder}/.wh.{name}"
+    elif stat.S_ISLNK(status.st_mode):
+        info.type, info.linkname = tarfile.SYMTYPE, os.readlink(name, dir_fd=fd)
+    elif stat.S_ISDIR(status.st_mode):
+        info.type = tarfile.DIRTYPE
+    else:
+        return 0
+    archive.addfile(info)
+    return 0
