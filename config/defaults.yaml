@@ -169,6 +169,8 @@ max_cpu_seconds: 60
 max_wall_seconds: 300
 # No further test is started once a submission has been judged for this long.
 max_submission_seconds: 3600
+# The largest limits.fuel. A core burns some billions in a second, so raise max_cpu_seconds with it.
+max_fuel: 50000000000
 # The largest memory_mb.
 max_memory_mb: 4096
 # The largest output_mb.

@@ -107,6 +107,7 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     max_cpu_seconds: Seconds = 60
     max_wall_seconds: Seconds = 300
     max_submission_seconds: Seconds = 3600
+    max_fuel: Annotated[int, Meta(ge=1, le=10**18)] = 50_000_000_000
     max_memory_mb: Count = 4096
     max_output_mb: Count = 1024
     max_processes: Count = 1024

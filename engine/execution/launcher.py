@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from nsjudge.checking import Finding
 from nsjudge.errors import SandboxError
-from nsjudge.execution import stderr, verdicts
+from nsjudge.execution import fuel, stderr, verdicts
 from nsjudge.execution.boxes import BoxSet
 from nsjudge.execution.build import Build
+from nsjudge.execution.fuel import FuelReport, Gauge
 from nsjudge.execution.preloading import warm_spec
 from nsjudge.records import Content, Limits
 from nsjudge.sandbox import PROGRAM, WORK, Box, Capture, Chunks, Command, Outcome, RunLimits, Stream
@@ -38,6 +39,8 @@ class Execution(NamedTuple):
     build: Build
     # Whether the program's stderr went to `stdout`.
     is_merged: bool = False
+    # None unless the language counts fuel.
+    fuel: FuelReport | None = None
 
     @property
     def errors(self) -> Capture:
@@ -88,6 +91,8 @@ class Launcher:
         self._from_program = fill_command(command, values)
         self._from_work = fill_command(command, values | build.program.placeholders(f"{WORK}/"))
         self._variables = {name: fill(value, values) for name, value in step.env.items()}
+        if limits.fuel:
+            self._variables[fuel.LIMIT_VARIABLE] = str(limits.fuel)
         self.output_bytes = int(limits.output_mb * 2**20)
         self.run_limits = RunLimits(
             cpu_seconds=limits.cpu_seconds,
@@ -140,8 +145,16 @@ class Launcher:
         limits = self.run_limits
         if output_file:
             limits = replace(limits, output_file=output_file)
-        outcome = stage.box.run(stage.command, streams, limits, self.boxes.cancel)
-        return Execution(stage.box, outcome, stdout, errors, self.build, merge_stderr)
+        command, gauge = stage.command, self.new_gauge()
+        if gauge:
+            command, streams = gauge.fit(command, streams)
+        outcome = stage.box.run(command, streams, limits, self.boxes.cancel)
+        report = gauge.read() if gauge else None
+        return Execution(stage.box, outcome, stdout, errors, self.build, merge_stderr, report)
+
+    def new_gauge(self) -> Gauge | None:
+        """Returns a gauge for one run, if the language counts fuel."""
+        return Gauge() if self._step.counts_fuel else None
 
     def output_capture(self) -> Capture:
         """Returns a capture for all that a run may write."""
@@ -156,9 +169,14 @@ class Launcher:
             raise SandboxError(f"{executable} could not be run: {os.strerror(outcome.exec_errno)}")
         said = stderr.text_of(execution.errors)
         ran_out = stderr.ran_out_of_memory(self.build.program, outcome, self.limits.memory_mb, said)
-        return verdicts.of_ending(
+        finding = verdicts.of_ending(
             outcome, self.limits, ran_out=ran_out, may_be_starved=may_be_starved
         )
+        if (report := execution.fuel) is None:
+            return finding
+        if report.ending == "failed" or (outcome.is_clean and report.ending is None):
+            raise SandboxError(f"the WebAssembly host failed: {said[-300:].strip()}")
+        return fuel.of_ending(report, self.limits, finding)
 
     def failed_assertion(self, execution: Execution) -> bool:
         """True if the language's runtime reports a failed assertion."""

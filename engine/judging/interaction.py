@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from nsjudge.checking import Finding
 from nsjudge.checking.finding import ACCEPTED
-from nsjudge.execution import Execution, Launcher, verdicts
+from nsjudge.execution import Execution, Launcher, fuel, verdicts
+from nsjudge.execution.fuel import Gauge
 from nsjudge.judging.channels import Transcript
 from nsjudge.judging.context import TestContext
 from nsjudge.judging.conversation import Conversation, Party
@@ -71,7 +72,8 @@ class Interaction(NamedTuple):
         runs = [self._unstarted(launcher) for launcher in self.launchers]
         interactor, its_run = self._start_interactor(stack, wiring, wall_seconds)
         wiring.hand_over(interactor, boxes.cancel)
-        parties = self._start_parties(stack, wiring, runs, wall_seconds)
+        gauges = [launcher.new_gauge() for launcher in self.launchers]
+        parties = self._start_parties(stack, wiring, runs, gauges, wall_seconds)
         cpu_limit_seconds = self.launchers[0].limits.cpu_seconds
         conversation = Conversation(interactor, parties, cpu_limit_seconds, boxes.cancel)
 
@@ -87,7 +89,7 @@ class Interaction(NamedTuple):
         others_seconds = interactor.cpu_seconds if has_kept_up else 0
         if any(party.up.has_relayed or party.down.has_relayed for party in parties):
             others_seconds += time.thread_time() - earlier_seconds
-        runs = [_ended(run, party.process) for run, party in zip(runs, parties, strict=True)]
+        runs = list(map(_ended, runs, [party.process for party in parties], gauges))
         solution, ending = self._as_one(runs, parties)
         finding, next_input = _deciding(ruling, ending)
         output = self._output(its_run)
@@ -121,6 +123,7 @@ class Interaction(NamedTuple):
         stack: contextlib.ExitStack,
         wiring: Wiring,
         runs: Sequence[Execution],
+        gauges: Sequence[Gauge | None],
         wall_seconds: float,
     ) -> list[Party]:
         files = self.context.contents(self.test.files)
@@ -129,10 +132,14 @@ class Interaction(NamedTuple):
         staged = []
         for index, (launcher, run) in enumerate(zip(self.launchers, runs, strict=True)):
             connection = wiring.connect(index, self.test.argv, run.stdout, run.stderr)
-            staged.append((launcher.stage(run.box, connection.arguments, files), connection))
+            box, command = launcher.stage(run.box, connection.arguments, files)
+            streams = connection.streams
+            if gauge := gauges[index]:
+                command, streams = gauge.fit(command, streams)
+            staged.append((box, command, streams, connection))
         return [
             Party(stack.enter_context(box.start(command, streams, limits)), up, down)
-            for (box, command), (up, down, streams, _) in staged
+            for box, command, streams, (up, down, _, _) in staged
         ]
 
     def _ruling(self, its_run: Execution) -> Ruling:
@@ -152,8 +159,8 @@ class Interaction(NamedTuple):
     ) -> tuple[Execution, Finding | None]:
         """Returns the solution's run, and the verdict of its failure if it failed.
 
-        The order of the failures does not depend on which came first: too much CPU time for all
-        together, then the lowest-numbered process's own failure, then waiting for too long.
+        The order of the failures does not depend on which came first: too much fuel or CPU time for
+        all together, then the lowest-numbered process's own failure, then waiting for too long.
         """
         launcher = self.launchers[0]
         if len(runs) == 1:
@@ -165,6 +172,10 @@ class Interaction(NamedTuple):
         }
         culprit = min(endings, key=lambda index: runs[index].outcome.exceeded == "wall", default=0)
         whole, ending = self._joined(runs, culprit), endings.get(culprit)
+        most_fuel = launcher.limits.fuel
+        if most_fuel and sum(run.fuel.used or 0 for run in runs if run.fuel) > most_fuel:
+            ending = fuel.exceeded(launcher.limits)
+            return whole, replace(ending, message=f"{ending.message} in {len(runs)} processes")
         if whole.outcome.cpu_seconds > launcher.limits.cpu_seconds:
             whole = whole._replace(outcome=replace(whole.outcome, exceeded="cpu"))
             ending = verdicts.cpu_exceeded(launcher.limits)
@@ -186,15 +197,16 @@ class Interaction(NamedTuple):
         results = self.context.results
         stdout = results.joined({f"process {index}": runs[index].stdout for index in order})
         stderr = results.joined({f"process {index}": runs[index].stderr for index in order})
-        return runs[first]._replace(outcome=outcome, stdout=stdout, stderr=stderr)
+        report = fuel.joined([run.fuel for run in runs], sum)
+        return runs[first]._replace(outcome=outcome, stdout=stdout, stderr=stderr, fuel=report)
 
 
 _NOT_ENDED = Outcome(exit_code=None)
 
 
-def _ended(run: Execution, process: Process) -> Execution:
+def _ended(run: Execution, process: Process, gauge: Gauge | None = None) -> Execution:
     assert process.outcome is not None
-    return run._replace(outcome=process.outcome)
+    return run._replace(outcome=process.outcome, fuel=gauge.read() if gauge else None)
 
 
 def _deciding(ruling: Ruling | None, ending: Finding | None) -> Ruling:

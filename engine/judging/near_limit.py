@@ -20,8 +20,8 @@ def run_fairly(
     The first run that is within the limit counts, or else the fastest.
     """
     settings, limits = context.services.settings, context.plan.limits_of(test)
-    # A suite's cases share one run, and each has its own verdict.
-    if not settings.near_limit_percent or test.suite:
+    # A suite's cases share one run, and each has its own verdict. Fuel does not vary.
+    if not settings.near_limit_percent or test.suite or limits.fuel:
         return run(test)
     most_seconds = limits.cpu_seconds * (1 + settings.near_limit_percent / 100)
     lenient = replace(test, limits=as_partial(replace(limits, cpu_seconds=most_seconds)))

@@ -130,6 +130,8 @@ class ResultBuilder:
         if execution is not None:
             kept = self._kept(execution.stdout), self._kept(execution.stderr)
             describe_run(result, execution.outcome, *kept)
+            if execution.fuel and execution.fuel.used is not None:
+                result.fuel = execution.fuel.used
             if self._plan.submission.collect:
                 self._collect_files(execution, result)
         return result

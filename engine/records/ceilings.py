@@ -58,7 +58,7 @@ def _lowered(limits: Limits, settings: Settings, keep: Mapping[str, Any]) -> Lim
     held = {
         name: min(value, getattr(settings, f"max_{name}"))
         for name in _DEFAULTS
-        if name not in keep and (value := getattr(limits, name)) is not None
+        if name not in keep and (value := getattr(limits, name))
     }
     limits = replace(limits, **held)
     if "wall_seconds" in keep:

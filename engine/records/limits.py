@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import asdict, astuple, replace
 
 from nsjudge.errors import InvalidInput
@@ -13,7 +14,7 @@ from nsjudge.settings import Settings
 
 def as_partial(limits: Limits) -> PartialLimits:
     """Returns the limits in the form that a test has them, with nothing left to inherit."""
-    return PartialLimits(**asdict(limits))
+    return PartialLimits(**asdict(limits) | {"fuel": limits.fuel or None})
 
 
 def _given(limits: PartialLimits | None) -> dict[str, Any]:
@@ -94,5 +95,6 @@ def _multiplied(limits: Limits, factors: Factors, settings: Settings) -> Limits:
         limits,
         cpu_seconds=max(round(limits.cpu_seconds * factors.time, 6), 0.001),
         wall_seconds=min(max(wall_seconds, 0.001), settings.max_wall_seconds),
+        fuel=max(round(limits.fuel * factors.time), 1) if limits.fuel else UNSET,
         memory_mb=max(round(limits.memory_mb * factors.memory, 6), 1),
     )

@@ -42,10 +42,15 @@ class Plan(Rules, kw_only=True):
     added_prefix: str
     added_suffix: str
     source_name: str | None
+    # The problem limits fuel, and this language counts none.
+    ignores_fuel: bool = False
 
     def limits_of(self, test: Test) -> Limits:
         """Returns the limits that one of the plan's tests runs under."""
-        return Limits(**asdict(test.limits)) if test.limits else self.limits
+        if test.limits is None:
+            return self.limits
+        given = asdict(test.limits)
+        return Limits(fuel=given.pop("fuel") or UNSET, **given)
 
     @property
     def keeps_transcript(self) -> bool:

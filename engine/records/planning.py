@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from nsjudge.errors import InvalidInput
 from nsjudge.records import isolation, requirements, rules
 from nsjudge.records.ceilings import with_limits
+from nsjudge.records.fuel import with_fuel_applied
 from nsjudge.records.limits import inheriting_from_groups, resolved
 from nsjudge.records.plan import Plan, is_open
 from nsjudge.records.requests import Checker, Problem, Rules, Submission, Test
@@ -76,7 +77,7 @@ def make_plan(
     requirements.check_test_kinds(plan, language)
     isolation.check_required(plan)
     requirements.check_flags([*plan.added_flags, *submission.flags], language)
-    return plan
+    return with_fuel_applied(plan, language, settings)
 
 
 def initial_result(plan: Plan) -> Result:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from nsjudge.records.data import Data
 from nsjudge.settings import Isolation
@@ -52,6 +52,11 @@ class Limits(Record, kw_only=True, omit_defaults=False):
         Number, Meta(extra={"gt": 0}), about("For stdout, and for each file written")
     ] = 64
     processes: Annotated[int, Meta(ge=1), about("Processes and threads at one time")] = 64
+    # Left out unless it is given, since an older server or worker would refuse the field.
+    fuel: Annotated[
+        Annotated[int, Meta(ge=1)] | UnsetType,
+        about("WebAssembly instructions. The two clocks are then only a backstop"),
+    ] = UNSET
 
     @property
     def applied_wall_seconds(self) -> Number:
@@ -66,12 +71,15 @@ class PartialLimits(Record, kw_only=True):
     memory_mb: Annotated[Number | None, Meta(extra={"ge": 1})] = None
     output_mb: Annotated[Number | None, Meta(extra={"gt": 0})] = None
     processes: Annotated[int, Meta(ge=1)] | None = None
+    fuel: Annotated[int, Meta(ge=1)] | None = None
 
 
 class Factors(Record, kw_only=True):
     """What the limits of every test are multiplied by, for one language."""
 
-    time: Annotated[float, Meta(ge=0.01, le=1000), about("For CPU and wall-clock time")] = 1
+    time: Annotated[
+        float, Meta(ge=0.01, le=1000), about("For CPU time, wall-clock time and fuel")
+    ] = 1
     memory: Annotated[float, Meta(ge=0.01, le=1000)] = 1
 
 

@@ -98,6 +98,7 @@ class TestResult(Struct, kw_only=True, repr_omit_defaults=True):
     cpu_seconds: float | None = None
     wall_seconds: float | None = None
     memory_mb: float | None = None
+    fuel: Annotated[int | UnsetType, about("WebAssembly instructions")] = UNSET
     exit_code: int | None = None
     signal: str | None = None
     stdout: str | None = None
@@ -151,6 +152,7 @@ class TestResult(Struct, kw_only=True, repr_omit_defaults=True):
                 cpu_seconds=self.cpu_seconds,
                 wall_seconds=self.wall_seconds,
                 memory_mb=self.memory_mb,
+                fuel=self.fuel,
                 limits=self.limits,
             )
         test = self
@@ -246,6 +248,7 @@ class LanguageInfo(Struct, kw_only=True):
     extensions: list[str] = []
     variant_of: str | None = None
     compiled: bool = False
+    counts_fuel: Annotated[bool, about("Whether `limits.fuel` applies")] = False
     available: bool = False
     reason: Annotated[str | None, about("Why it is not available")] = None
     environments: Annotated[list[str], about("The installed sets of libraries")] = []

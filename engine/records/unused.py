@@ -5,6 +5,7 @@ nothing, and is never named.
 """
 
 import functools
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -45,10 +46,9 @@ _NOTHING_RUNS = "in an output-only problem no solution runs"
 def submission_warnings(plan: Plan) -> list[str]:
     """Returns what its author should know about the submission that the plan was made from."""
     submission = plan.submission
-    unused = _told(
-        [*_of_submission(submission, plan), *_of_rules(submission, plan), *_of_isolation(plan)]
-    )
-    return [*encoding_warnings(submission.tests), *unused]
+    unused = [*_of_submission(submission, plan), *_of_rules(submission, plan)]
+    unused += [*_of_isolation(plan), *_of_fuel(submission, plan)]
+    return [*encoding_warnings(submission.tests), *_told(unused)]
 
 
 def problem_warnings(problem: Problem, settings: Settings) -> list[str]:
@@ -108,6 +108,16 @@ def _defaults(kind: type[Struct]) -> dict[str, object]:
 def _given(record: Struct, prefix: str, names: Iterable[str], reason: str) -> Unused:
     defaults = _defaults(type(record))
     return ((prefix + name, reason) for name in names if getattr(record, name) != defaults[name])
+
+
+def _of_fuel(submission: Submission, plan: Plan) -> Unused:
+    if plan.ignores_fuel:
+        yield "limits.fuel", f"{plan.language} counts no fuel, so the problem's clocks apply"
+    given = stated(submission.limits) if submission.limits else {}
+    if plan.limits.fuel and all(plan.limits_of(test).fuel for test in plan.tests):
+        for name in ("cpu_seconds", "wall_seconds"):
+            if given.get(name, math.inf) < (backstop := getattr(plan.limits, name)):
+                yield f"limits.{name}", f"with fuel it is raised to {backstop:g}, as a backstop"
 
 
 def _of_submission(submission: Submission, plan: Plan) -> Unused:
@@ -174,7 +184,8 @@ def _of_groups(rules: Rules, plan: Plan | Problem) -> Unused:
 def _of_limits(given: Limits | None, applied: Limits | None, prefix: str) -> Unused:
     """A record cannot tell a default from the same value given on purpose, so this is said."""
     for name in Limits.__struct_fields__ if given and applied else ():
-        if (value := getattr(given, name)) not in (None, lower := getattr(applied, name)):
+        value, lower = getattr(given, name), getattr(applied, name)
+        if value and lower and lower < value:
             yield prefix + name, f"max_{name} lowers the default of {value:g} to {lower:g}"
 
 

@@ -157,6 +157,7 @@ class Catalog:
             extensions=definition.extensions,
             variant_of=entry.variant_of,
             compiled=definition.compile is not None,
+            counts_fuel=definition.run.counts_fuel,
             test_kinds=test_kinds,
             flags=definition.compile.flags if definition.compile else [],
         )

@@ -65,7 +65,7 @@ class Tool(Section, kw_only=True):
     names: Words
     # Arguments that make it print its real path, for when it is found behind a version manager.
     ask: list[str] = []
-    # The tool's place below that path, if it is a folder that is printed.
+    # The tool's place below that path, if it is a folder that is printed. It may hold a *.
     within: str = ""
     # What to call it when it is missing, if not by its names.
     title: str = ""
@@ -124,6 +124,7 @@ class Execute(Step, kw_only=True):
     preload: list[str] = []
     memory_allowance_mb: Allowance = 0
     extra_processes: Allowance = 0
+    counts_fuel: bool = False
     out_of_memory: list[str] = []
     throws_out_of_memory: list[str] = []
     thread_exception: list[str] = []

@@ -199,8 +199,9 @@ def _locate(tool: Tool, conda: Path | None) -> str:
             told = os.path.join(_output([found, *tool.ask]), tool.within).rstrip("/")
         except Unusable:  # a version manager's stand-in for something that it lacks
             continue
-        if os.path.isabs(told) and os.path.isfile(told):
-            return os.path.realpath(told)
+        for path in paths.matching([told]):
+            if os.path.isabs(path) and os.path.isfile(path):
+                return os.path.realpath(path)
     raise Unusable(f"{tool.title or ' or '.join(tool.names)} was not found", NOT_INSTALLED)
 
 

@@ -57,6 +57,7 @@ _STDERR_LINES = 15
 @click.option("--memory-mb", type=click.IntRange(1), help="[default: 256]")
 @click.option("--output-mb", type=_POSITIVE, help="[default: 64]")
 @click.option("--processes", type=click.IntRange(1), help="[default: 64]")
+@click.option("--fuel", type=click.IntRange(1), help="For WebAssembly, in place of the clocks.")
 @click.option("--checker", type=click.Choice(["tokens", "lines", "exact", "float"]))
 @click.option(
     "--tolerance",
@@ -256,6 +257,8 @@ def _summary(result: Result) -> list[str]:
         parts.append(score_text(result.score, result.max_score))
     if result.cpu_seconds is not None:
         parts.append(f"{result.cpu_seconds:.3f} s, {result.memory_mb:.1f} MB")
+    if figures := [test.fuel for test in result.tests if test.fuel is not UNSET]:
+        parts.append(f"{max(figures):,} fuel")
     if result.isolation not in (None, "nsjail"):
         parts.append(f"on {result.isolation}")
     return parts

@@ -4,7 +4,7 @@ import functools
 
 from msgspec.structs import replace
 
-from nsjudge.execution import SOLUTION, Build, Execution, Launcher
+from nsjudge.execution import SOLUTION, Build, Execution, Launcher, fuel
 from nsjudge.judging.jury import Ruling
 from nsjudge.judging.kinds.base import TestKind
 from nsjudge.judging.kinds.output import Pass, check_output, run_passes
@@ -64,4 +64,8 @@ class TwoStepTests(TestKind):
         }
         errors = {f"step {step}": run.stderr for step, run in enumerate(runs)}
         outcome = replace(runs[-1].outcome, **largest)
-        return runs[-1]._replace(outcome=outcome, stderr=self.context.results.joined(errors))
+        stderr, report = (
+            self.context.results.joined(errors),
+            fuel.joined([r.fuel for r in runs], max),
+        )
+        return runs[-1]._replace(outcome=outcome, stderr=stderr, fuel=report)
