@@ -42,6 +42,7 @@ def pytest_configure(config):
     os.environ.update(
         NSJUDGE_CACHE_DIR=str(home / "cache"),
         NSJUDGE_DATA_DIR=str(home / "data"),
+        NSJUDGE_IMAGE_URL=str(home / "images"),
         NSJUDGE_TOOLCHAINS_DIR=str(real.toolchains_path),
         XDG_CONFIG_HOME=str(home / "config"),
     )

@@ -9,6 +9,7 @@ from msgspec import Struct
 from nsjudge.api import access
 from nsjudge.api.routing import JSON, reply, route, service
 from nsjudge.records import LanguageInfo
+from nsjudge.records.results import ImageInfo
 from nsjudge.service import health
 from nsjudge.service.monitoring import Monitoring
 from nsjudge.version import VERSION
@@ -21,6 +22,10 @@ class LanguageList(Struct):
     languages: list[LanguageInfo]
 
 
+class ImageList(Struct):
+    images: list[ImageInfo]
+
+
 class Liveness(Struct):
     status: str = "ok"
     version: str = VERSION
@@ -30,6 +35,12 @@ class Liveness(Struct):
 def list_languages() -> Response:
     """Lists the languages. One is available when a live worker has proved it in its jail."""
     return reply(LanguageList(service().languages.languages()))
+
+
+@route(routes, "GET", "/v1/images", replies={200: ImageList})
+def list_images() -> Response:
+    """Lists the container images that an operator has added."""
+    return reply(ImageList([image.info() for image in service().images.catalog.images()]))
 
 
 @functools.lru_cache(2)

@@ -57,6 +57,7 @@ class AsyncClient(Wrapper[Client]):
     workspaces = awaitable(Client.workspaces)
 
     languages = awaitable(Client.languages)
+    images = awaitable(Client.images)
     health = awaitable(Client.health)
     close = awaitable(Client.close)
 

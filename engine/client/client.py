@@ -32,7 +32,7 @@ from nsjudge.records import (
     wire,
 )
 from nsjudge.records.hacks import Hack, HackRequest
-from nsjudge.records.results import ProblemImport
+from nsjudge.records.results import ImageInfo, ProblemImport
 from nsjudge.records.workspaces import WorkspaceInfo, WorkspaceRequest
 
 T = TypeVar("T")
@@ -437,6 +437,12 @@ class Client:
         """Lists the server's languages, and says which are available."""
         return msgspec.convert(
             self._ask(dict[str, Any], "GET", "languages")["languages"], list[LanguageInfo]
+        )
+
+    def images(self) -> list[ImageInfo]:
+        """Lists the container images that the server's operator has added."""
+        return msgspec.convert(
+            self._ask(dict[str, Any], "GET", "images")["images"], list[ImageInfo]
         )
 
     def health(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The boxes that one request is using: a submission, one chunk of a batch, or one call."""
 
+import contextlib
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -23,6 +24,21 @@ class BoxSet:
         # Set it to stop whatever is running in these boxes.
         self.cancel = threading.Event()
         self._boxes: dict[str, Box] = {}
+        self._root: object = None
+        self._root_hold = contextlib.ExitStack()
+
+    def hold_root(self, root: object, hold: contextlib.AbstractContextManager[object]) -> None:
+        """Keeps an image's layers in place for these boxes, until it is given another or let go."""
+        if root != self._root:
+            if self._root is not None:
+                self.close()
+                self.let_go_of_root()
+            self._root_hold.enter_context(hold)
+            self._root = root
+
+    def let_go_of_root(self) -> None:
+        self._root = None
+        self._root_hold.close()
 
     def prefetch(self, role: str, spec: BoxSpec) -> None:
         """Starts to build the role's box, if it has none yet."""
@@ -65,3 +81,4 @@ class BoxSet:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+        self.let_go_of_root()

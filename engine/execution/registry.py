@@ -1,6 +1,7 @@
 """Gets toolchains ready: finds them, prepares them, proves them, and remembers that."""
 
 import contextlib
+import copy
 import os
 import shutil
 import threading
@@ -11,19 +12,23 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from nsjudge import locks
-from nsjudge.errors import SandboxError
+from nsjudge.errors import SandboxError, Unavailable
 from nsjudge.execution.boxes import COMPILER, BoxSet
 from nsjudge.execution.steps import matching_files, run_steps
+from nsjudge.images import Image
 from nsjudge.records import LanguageInfo, data
 from nsjudge.sandbox import BoxPool, Chunks, Command
 from nsjudge.sandbox.streams import write_shared_file
 from nsjudge.settings import Settings
 from nsjudge.toolchains import Catalog, Toolchain, ToolchainId, Unusable, paths
 from nsjudge.toolchains.definition import SUPPORT, Prepare, StepLimits
+from nsjudge.toolchains.held_images import HeldImages
 from nsjudge.toolchains.status import StatusCache, ToolchainStatus
 
 _PREPARE_LIMITS = StepLimits(cpu_seconds=1800, memory_mb=4096, output_mb=1024, processes=512)
 _NOT_YET = "its self-test has not run yet"
+# What was learnt of the others is read from the disk again.
+_REMEMBERED_IMAGES = 16
 _UNUSED_SECONDS = 14 * 86_400
 
 # The folder of what was prepared for a toolchain, and its inode when the toolchain was taken.
@@ -38,7 +43,11 @@ class ToolchainRegistry:
     ) -> None:
         self.catalog = Catalog(settings)
         self._settings, self._pool, self._prove = settings, pool, prove
-        self._statuses = StatusCache(self.catalog, settings)
+        self.images = HeldImages(settings, pool)
+        self._inner: dict[str, ToolchainRegistry] = {}
+        # Set in a registry that `within` has made.
+        self._image: Image | None = None
+        self._statuses = StatusCache(self.catalog, settings, self.images)
         self._known: dict[ToolchainId, ToolchainStatus] = {}
         self._supports: dict[ToolchainId, Support] = {}
         self._locks: dict[ToolchainId, threading.RLock] = {}
@@ -63,11 +72,28 @@ class ToolchainRegistry:
                     status = self._statuses.recall(wanted) or self._statuses.discover(wanted)
                 status = self._known[wanted] = self._proved(wanted, status, retest)
         if status.toolchain is None:
-            message = f"{wanted} is not available: {status.reason}"
+            where = f" in the image {self._image.name}" if self._image else ""
+            message = f"{wanted} is not available{where}: {status.reason}"
             raise Unusable(message, status.code, {"language": [status.reason]})
         if wanted not in self._supports:
             self._supports[wanted] = support_of(status.toolchain)
         return status.toolchain
+
+    def within(self, image: Image) -> "ToolchainRegistry":
+        """Returns the toolchains that an image has, with that image as their writable root.
+
+        The caller is using the image meanwhile.
+        """
+        key = f"{image.name}@{image.digest}"
+        if (inner := self._inner.pop(key, None)) is None:
+            inner = copy.copy(self)
+            inner._image, inner._inner = image, {}
+            inner._statuses = StatusCache(self.catalog, self._settings, self.images, image)
+            inner._known, inner._supports, inner._locks = {}, {}, {}
+        self._inner[key] = inner
+        for old in list(self._inner)[:-_REMEMBERED_IMAGES]:
+            self._inner.pop(old, None)
+        return inner
 
     def _has_lost_files(self, wanted: ToolchainId) -> bool:
         support = self._supports.get(wanted)
@@ -132,11 +158,16 @@ class ToolchainRegistry:
         if status.proved or status.toolchain is None:
             return False
         theirs = self._status(ToolchainId(parent)).toolchain
-        return theirs is not None and theirs.tools == status.toolchain.tools
+        ours = status.toolchain
+        return theirs is not None and (theirs.tools, theirs.image) == (ours.tools, ours.image)
 
     def refresh(self) -> None:
         """Forgets what has changed on the host, so that it is found and tested again."""
         self.catalog.refresh()
+        for registry in (self, *self._inner.values()):
+            registry._forget_changed()
+
+    def _forget_changed(self) -> None:
         for wanted, status in list(self._known.items()):
             if not self._statuses.holds(wanted, status):
                 self._known.pop(wanted, None)
@@ -148,7 +179,8 @@ class ToolchainRegistry:
 
     def _may_be_installed(self, wanted: ToolchainId) -> bool:
         folder = paths.environments_folder(self._settings)
-        has_packages = self.catalog.definition(wanted).packages
+        definition = self.catalog.definition(wanted)
+        has_packages = definition.packages and not definition.image
         return not has_packages or any(folder.glob(f"{wanted.environment}-*"))
 
     def _found(self, wanted: ToolchainId) -> ToolchainStatus:
@@ -170,6 +202,11 @@ class ToolchainRegistry:
         self, wanted: ToolchainId, status: ToolchainStatus, retest: bool
     ) -> ToolchainStatus:
         toolchain = status.toolchain
+        if toolchain and toolchain.image and not self._image:
+            try:
+                self.images.keep(toolchain.image)
+            except (SandboxError, Unavailable) as error:
+                return self._statuses.failed(status, error.message)
         if toolchain is None or (status.proved and _inode(toolchain.support_folder)):
             return status
         folder, support = self._statuses.folder, Path(toolchain.support_folder)
@@ -185,6 +222,8 @@ class ToolchainRegistry:
                     self._prepare(toolchain, support)
                 self._prove(wanted, toolchain)
             except (Unusable, SandboxError) as error:
+                if self._image and isinstance(error, SandboxError):
+                    raise
                 return self._statuses.failed(status, error.message)
             return self._statuses.proved(status)
 

@@ -63,7 +63,7 @@ class Librarian:
         if name is not None:
             _check_name(name)
         with self._cache.scratch() as scratch, _naming_files():
-            if os.path.exists(source):
+            if os.path.exists(source) and not str(source).startswith("docker://"):
                 chosen = _choose(self._read(Path(source), scratch), name, str(source))
                 return [self._keep(found, one, changes) for found, one in chosen]
             if isinstance(source, Path) or _LOOKS_LIKE_PATH.fullmatch(source):
@@ -129,6 +129,7 @@ class Librarian:
             variables=variables | found.variables | changes.variables,
             folder=posixpath.normpath("/" + folder.lstrip("/")),
             unpacked_bytes=size_bytes,
+            ignored=found.ignored or (base.ignored if base else ()),
         )
         if found.digest is None or changes != _NO_CHANGES:
             content = msgspec.json.encode([image.layers, image.variables, image.folder])

@@ -90,7 +90,15 @@ class Catalog:
         return sorted(name.removesuffix(".json").replace(",", "/") for name in files)
 
     def images(self) -> list[Image]:
-        return [image for name in self.names() if (image := self.read(name))]
+        paths = [self._name_path(name) for name in self.names()]
+        with self._system() as system:
+            contents = system.cat(paths, on_error="return") if paths else {}
+            found = [c for c in contents.values() if not isinstance(c, FileNotFoundError)]
+            for content in found:
+                if isinstance(content, Exception):
+                    raise content
+            images = [msgspec.json.decode(content, type=Image) for content in found]
+        return sorted(images, key=lambda image: image.name)
 
     def write(self, image: Image) -> None:
         self._put(msgspec.json.encode(image), self._name_path(image.name))

@@ -9,7 +9,7 @@ from nsjudge.diskcache import key_of
 from nsjudge.errors import InvalidInput, SandboxError
 from nsjudge.images.cache import LayerCache
 from nsjudge.images.catalog import Catalog
-from nsjudge.images.image import Image, is_name, short_name
+from nsjudge.images.image import Image, look_up
 from nsjudge.images.unpacking import is_opaque, merge_layer, unpack_layer
 from nsjudge.settings import Settings
 
@@ -27,20 +27,8 @@ class Images:
         self._most_bytes = settings.max_image_mb << 20
 
     def find(self, name: str) -> Image:
-        """`NAME@DIGEST` finds the image only while the name stands for that digest."""
-        if not is_name(name):
-            raise InvalidInput.at("image", f"{name[:200]!r} is no image's name", "unknown_image")
-        short = short_name(name)
-        if image := self.catalog.read(short):
-            return image
-        plain, _, digest = short.partition("@")
-        if digest and (image := self.catalog.read(plain)):
-            if image.digest == digest:
-                return image
-            problem = f"{plain!r} is now {image.digest}, not {digest}"
-        else:
-            problem = f"there is no image {name!r}; an operator adds one with `nsjudge images add`"
-        raise InvalidInput.at("image", problem, "unknown_image")
+        """Reads only the catalog. Raises InvalidInput if there is no such image."""
+        return look_up(name, self.catalog.read)
 
     @contextlib.contextmanager
     def unpacked(

@@ -39,6 +39,7 @@ class Found(NamedTuple):
     layers: list[Layer]
     variables: dict[str, str]
     folder: str
+    ignored: tuple[str, ...] = ()
 
 
 class _Platform(Struct):
@@ -70,6 +71,14 @@ class _Saved(Struct, rename="pascal"):
 class _Run(Struct, rename="pascal"):
     env: list[str] | None = None
     working_dir: str | None = None
+    user: str | None = None
+    entrypoint: list[str] | None = None
+
+    def ignored(self) -> Iterator[str]:
+        if self.user and self.user.partition(":")[0] not in ("root", "0"):
+            yield f"USER {self.user[:100]}"
+        if self.entrypoint:
+            yield f"ENTRYPOINT {' '.join(self.entrypoint)[:200]}"
 
 
 class _RootFileSystem(Struct):
@@ -203,7 +212,8 @@ def _found(names: list[str], digest: str, layers: list[Layer], content: bytes) -
         for layer, digest in zip(layers, digests, strict=True)
     ]
     run = config.config or _Run()
-    return Found(names, digest, layers, parse_variables(run.env or []), run.working_dir or "")
+    variables = parse_variables(run.env or [])
+    return Found(names, digest, layers, variables, run.working_dir or "", tuple(run.ignored()))
 
 
 def parse_variables(assignments: list[str]) -> dict[str, str]:

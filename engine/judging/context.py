@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nsjudge.errors import Unavailable
+from nsjudge.errors import InvalidInput, Unavailable
 from nsjudge.execution import (
     SOLUTION,
     BoxSet,
@@ -69,11 +69,20 @@ class TestContext:
         """The solution's toolchain. Raises Unusable if this host lacks it."""
         if self._toolchain is None:
             name = ToolchainId(self.plan.language, self.plan.environment)
-            self._toolchain = self._take(name)
+            self._toolchain = self._take(name, self.plan.submission.image)
         return self._toolchain
 
-    def _take(self, name: ToolchainId) -> Toolchain:
-        toolchain = self.services.toolchains.get(name)
+    def _take(self, name: ToolchainId, image_name: str | None = None) -> Toolchain:
+        registry = self.services.toolchains
+        if image_name is None:
+            toolchain = registry.get(name)
+        else:
+            image = registry.images.find(image_name)
+            self.boxes.hold_root(image.layers, registry.images.using(image))
+            try:
+                toolchain = registry.within(image).get(name)
+            except Unusable as error:  # No other host would find more in the same image.
+                raise InvalidInput.at("image", error.message, "language_not_in_image") from None
         self._supports.setdefault(*support_of(toolchain))
         return toolchain
 

@@ -81,6 +81,8 @@ class Evaluation:
         admitted = replace(
             admitted, limits=self._plan.limits, language_version=artifact.language_version
         )
+        if artifact.language_version is not None and (image := self._context.toolchain.image):
+            admitted = replace(admitted, image=image.name, image_digest=image.digest)
         return aggregate(self._plan, admitted, artifact.report, self._results, self._graders)
 
     def _resume(self, pause: Pause, artifact: Artifact) -> None:

@@ -53,18 +53,18 @@ def conditions_of(context: TestContext) -> str:
     catalog, enforcement = services.toolchains.catalog, context.boxes.pool.backend.enforcement
     jury = [each for each in (plan.checker, plan.interactor) if each and each.type == "program"]
     names = [catalog.find(each.language or "", each.environment) for each in jury]
+    toolchains = [(name, services.toolchains.get(name)) for name in names]
     if not plan.output_only:
-        names.append(ToolchainId(plan.language, plan.environment))
+        toolchains.append((ToolchainId(plan.language, plan.environment), context.toolchain))
     parts: list[object] = [VERSION, services.settings.scratch_mb, enforcement.weaker, plan.limits]
     parts.append(services.settings.isolation)
     parts += [program.limits for program in jury if program.limits]
     parts += [test.limits for test in plan.tests if test.limits]
     parts += [float(services.settings.near_limit_percent), services.settings.near_limit_reruns]
-    for name in names:
-        toolchain = services.toolchains.get(name)
+    for name, toolchain in toolchains:
         # An environment's libraries have no version of their own, so they must be the same files.
         libraries = toolchain.fingerprint if name.environment else None
-        parts += [toolchain.version, catalog.definition(name), libraries]
+        parts += [toolchain.version, catalog.definition(name), toolchain.image or libraries]
     return diskcache.key_of(parts)
 
 

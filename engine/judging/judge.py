@@ -84,6 +84,7 @@ class Judge:
             finally:
                 session.boxes.close()
                 self.pool.recycle(restock=session.restock)
+                session.boxes.let_go_of_root()
 
     def judge(self, submission: Submission, problem: Problem | None = None) -> Result:
         """Judges one submission in a session of its own. See `Session.judge`."""
@@ -109,6 +110,7 @@ class Judge:
     def close(self) -> None:
         """Destroys every box, and removes the judge's cgroups and folder."""
         self.pool.close()
+        self.toolchains.images.close()
 
     def __enter__(self) -> "Judge":
         return self

@@ -91,6 +91,7 @@ def initial_result(plan: Plan) -> Result:
         user=plan.submission.user or UNSET,
         only=plan.submission.only or UNSET,
         environment=plan.environment or UNSET,
+        image=plan.submission.image or UNSET,
         warnings=submission_warnings(plan) or UNSET,
     )
 

@@ -282,6 +282,10 @@ class Submission(Rules, kw_only=True):
     files: Annotated[Files, about("More files, or all of them instead of `source`")] = {}
     entry: Annotated[Name | None, about("The file that starts")] = None
     environment: Annotated[Name | None, about("A named set of libraries")] = None
+    image: Annotated[
+        Annotated[str, Meta(min_length=1, max_length=240)] | None,
+        about("A container image that has the language, as the program's writable root"),
+    ] = None
     flags: Annotated[Arguments, about("Compiler flags from the language's allow-list")] = []
 
     problem: Annotated[str | None, Meta(pattern=PROBLEM_NAME), about("A stored problem")] = None

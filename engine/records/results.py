@@ -212,6 +212,8 @@ class Result(Struct, kw_only=True, repr_omit_defaults=True):
     only: Annotated[Literal["samples"] | list[str] | UnsetType, about("As it was asked")] = UNSET
     priority: Priority | UnsetType = UNSET
     environment: str | UnsetType = UNSET
+    image: Annotated[str | UnsetType, about("The submission's, or its language's")] = UNSET
+    image_digest: Annotated[str | UnsetType, about("What the name stood for when it ran")] = UNSET
     problem: str | UnsetType = UNSET
     problem_version: int | UnsetType = UNSET
     groups: list[GroupResult] | UnsetType = UNSET
@@ -254,6 +256,14 @@ class LanguageInfo(Struct, kw_only=True):
     environments: Annotated[list[str], about("The installed sets of libraries")] = []
     test_kinds: list[str] = []
     flags: Annotated[list[str], about("Patterns of the compiler flags that are allowed")] = []
+
+
+class ImageInfo(Struct, kw_only=True):
+    name: str
+    digest: str
+    size_mb: Annotated[int, about("Of all its layers, unpacked")] = 0
+    folder: Annotated[str, about("Its working folder")] = "/"
+    ignored: Annotated[list[str], about("What it asks for that a jail does not do")] = []
 
 
 class Batch(Struct, kw_only=True):

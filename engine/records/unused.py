@@ -125,7 +125,15 @@ def _of_submission(submission: Submission, plan: Plan) -> Unused:
     if submission.only == []:
         yield "only", "there is no problem to choose tests from"
     if plan.output_only:
-        of_a_run = ("entry", "environment", "flags", "collect", "merge_stderr", "keep_output_kb")
+        of_a_run = (
+            "entry",
+            "environment",
+            "image",
+            "flags",
+            "collect",
+            "merge_stderr",
+            "keep_output_kb",
+        )
         yield from given(of_a_run, _NOTHING_RUNS)
     elif plan.interactor:
         yield from given(["merge_stderr"], "stdout goes to the interactor")

@@ -4,6 +4,7 @@ import msgspec
 from msgspec import UNSET
 
 from nsjudge.errors import Forbidden, InvalidInput, NotFound
+from nsjudge.images import Images
 from nsjudge.records import (
     PRIORITIES,
     Blob,
@@ -43,6 +44,7 @@ class Admission:
     ) -> None:
         self._store, self._settings = store, store.settings
         self._languages, self._blobs, self._destinations = languages, blobs, destinations
+        self._images = Images(store.settings)
 
     def prepare(
         self,
@@ -126,11 +128,17 @@ class Admission:
 
     def _toolchains_for(self, plan: Plan) -> list[str]:
         languages = self._languages
-        needs = [languages.need(languages.find(plan.language), plan.environment)]
+        image, needs = plan.submission.image, []
+        if image is None:
+            needs.append(languages.need(languages.find(plan.language), plan.environment))
         for role, program in requirements.jury_programs(plan):
             field = f"{role}.language"
             language = languages.find(program.language or "", field)
             needs.append(languages.need(language, program.environment, field))
+        if image is not None:
+            self._images.find(image)
+            cure = "start one of this release"
+            needs.append(languages.need_ability(abilities.IMAGES, needs, "image", cure))
         return needs
 
     def _set_aside(self, submission: Submission, caller: Caller | None) -> tuple[bytes, set[str]]:
@@ -171,6 +179,8 @@ class Admission:
             "problem": submission.problem,
             "source_sha256": None if submission.source is None else _digest(submission.source),
         }
+        if submission.image:
+            entry["image"] = submission.image
         if submission.files:
             entry["files_sha256"] = {
                 name: _digest(value) for name, value in submission.files.items()

@@ -3,6 +3,7 @@
 import contextlib
 import time
 
+from nsjudge.images import Images
 from nsjudge.logs import log
 from nsjudge.service import audit
 from nsjudge.service.admission import Admission
@@ -41,6 +42,7 @@ class Service:
         self.rates = Rates(store)
         self.blobs = BlobService(store)
         self.languages = AvailableLanguages(store)
+        self.images = Images(settings)
         destinations = Destinations(settings)
         admission = Admission(store, self.languages, self.blobs, destinations)
         self.submissions = SubmissionService(store, admission, notifier)

@@ -8,6 +8,9 @@ from collections.abc import Iterable
 
 from nsjudge.settings import ISOLATIONS, Isolation
 
+# A worker fetches any image that it lacks, so all images share one need.
+IMAGES = "root:image"
+
 
 def is_ability(offer: str) -> bool:
     """True unless the offer is a toolchain."""

@@ -72,7 +72,7 @@ class Tool(Section, kw_only=True):
 
 
 class Probe(Section, kw_only=True):
-    """A command that runs on the host, and whose output is the answer."""
+    """A command that runs on the host or in the image, and whose output is the answer."""
 
     ask: Words
     pattern: str | None = None
@@ -210,6 +210,8 @@ class Definition(Section, kw_only=True):
     naming: Literal["fixed", "java"] = "fixed"
     finds_main_class: bool = False
     converts_crlf: bool = False
+    # Where its tools are, if not on the host.
+    image: str | None = None
     install: Install = field(default_factory=Install)
     packages: dict[Literal["pip", "npm", "maven", "cargo", "apt", "conda"], list[str]] = {}
     tools: dict[str, Tool] = {}

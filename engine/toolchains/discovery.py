@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -28,18 +27,19 @@ from nsjudge.toolchains.definition import (
     fill_command,
     placeholders,
 )
+from nsjudge.toolchains.places import Place, ThisHost
 from nsjudge.toolchains.toolchain import NOT_INSTALLED, Toolchain, Unusable
 
 BUILT_IN_VALUES = {"program": PROGRAM, "work": WORK, "support": SUPPORT, "libraries": LIBRARIES}
-_ASK_SECONDS = 120
 _COMPILER_MOUNTS = ("/bin", "/usr/bin", "/usr/libexec", "/usr/include")
 _TIME_ZONES = "/usr/share/zoneinfo"
 # A jail that shows /usr/bin shows these too: programs look for the shell in /bin, and Debian's
 # `awk` and `which` are links through /etc/alternatives.
 _WAYS_TO_COMMANDS = ("/bin", "/etc/alternatives")
-_COMPILER_SCRATCH_MB = 2048
+COMPILER_SCRATCH_MB = 2048
+COMPILER_SCRATCH_FILES = 65_536
 # The same locale and time zone, whatever the host uses.
-_BASE_ENV = {"LANG": "C.UTF-8", "LC_ALL": "C.UTF-8", "TZ": "UTC", "HOME": "/tmp"}
+BASE_ENV = {"LANG": "C.UTF-8", "LC_ALL": "C.UTF-8", "TZ": "UTC", "HOME": "/tmp"}
 
 
 def support_files(definition: Definition) -> dict[str, Path]:
@@ -57,15 +57,20 @@ class Discovery:
     """The tools, values and version of one language. These need no jail and no libraries."""
 
     def __init__(
-        self, toolchain_id: ToolchainId, definition: Definition, settings: Settings
+        self,
+        toolchain_id: ToolchainId,
+        definition: Definition,
+        settings: Settings,
+        place: Place | None = None,
     ) -> None:
         self._choice, self._definition, self._settings = toolchain_id, definition, settings
         self._conda = paths.installed_conda_folder(definition.install.conda, settings)
+        self._place = place or ThisHost(self._conda)
         self._installed = paths.packages_folder(definition.install, settings)
         if self._installed and not self._installed.is_dir():
             raise Unusable(f"it is not installed{self._cure()}", NOT_INSTALLED)
         try:
-            self.tools = find_tools(definition, settings)
+            self.tools = find_tools(definition, settings, self._place)
         except Unusable as error:
             raise Unusable(error.message + self._cure(), error.code) from None
         self.values: dict[str, str | list[str]] = {**BUILT_IN_VALUES, **self.tools}
@@ -97,7 +102,7 @@ class Discovery:
 
     def _answer(self, probe: Probe) -> str:
         command = fill_command(probe.ask, self.values)
-        output = _output(command, {"PATH": self._search_path(), "LC_ALL": "C.UTF-8"})
+        output = self._place.output(command, {"PATH": self._search_path(), "LC_ALL": "C.UTF-8"})
         if probe.pattern is None:
             return output
         if not (match := re.search(probe.pattern, output)):
@@ -111,10 +116,7 @@ class Discovery:
                 f"its libraries are not installed: run `nsjudge languages install {self._choice}`",
                 NOT_INSTALLED,
             )
-        document = _filled(msgspec.to_builtins(self._definition), self.values)
-        for step in filter(None, [document.get("compile"), document["run"]]):
-            step["env"] = {"PATH": self._search_path(), **_BASE_ENV, **step.get("env", {})}
-        definition = msgspec.convert(document, Definition)
+        definition = self._filled({"PATH": self._search_path(), **BASE_ENV})
         # Before the profiles are made, so that whatever appears meanwhile counts as a change.
         wanted = {p: paths.matching([p]) for p in _wanted_paths(definition)}
         own = [str(folder) for folder in (self._conda, self._installed) if folder]
@@ -149,9 +151,9 @@ class Discovery:
                     self.tools.values(),
                     [*_COMPILER_MOUNTS, *own],
                     shared,
-                    _COMPILER_SCRATCH_MB,
+                    COMPILER_SCRATCH_MB,
                 ),
-                scratch_files=65_536,
+                scratch_files=COMPILER_SCRATCH_FILES,
             ),
             run_spec=msgspec.structs.replace(
                 _box_spec(definition.run, run_tools, own, shared, self._settings.scratch_mb),
@@ -167,6 +169,13 @@ class Discovery:
             stamps=stamps,
             wanted=wanted,
         )
+
+    def _filled(self, variables: Mapping[str, str]) -> Definition:
+        """Returns the definition with the values in it, and with `variables` under each step's own."""
+        document = _filled(msgspec.to_builtins(self._definition), self.values)
+        for step in filter(None, [document.get("compile"), document["run"]]):
+            step["env"] = {**variables, **step.get("env", {})}
+        return msgspec.convert(document, Definition)
 
     def _search_path(self) -> str:
         folders = [*map(os.path.dirname, self.tools.values()), "/usr/bin", "/bin"]
@@ -186,53 +195,35 @@ class Discovery:
         }
 
 
-def find_tools(definition: Definition, settings: Settings) -> dict[str, str]:
-    conda = paths.installed_conda_folder(definition.install.conda, settings)
-    return {name: _locate(tool, conda) for name, tool in definition.tools.items()}
+def find_tools(
+    definition: Definition, settings: Settings, place: Place | None = None
+) -> dict[str, str]:
+    place = place or ThisHost(paths.installed_conda_folder(definition.install.conda, settings))
+    return {name: _locate(tool, place) for name, tool in definition.tools.items()}
 
 
-def _locate(tool: Tool, conda: Path | None) -> str:
-    for found in paths.candidates(tool, conda):
+def _locate(tool: Tool, place: Place) -> str:
+    for found in place.candidates(tool):
         if not tool.ask:
-            return _by_its_name(found)
+            return _by_its_name(found, place)
         try:
-            told = os.path.join(_output([found, *tool.ask]), tool.within).rstrip("/")
+            told = os.path.join(place.output([found, *tool.ask], {}), tool.within).rstrip("/")
         except Unusable:  # a version manager's stand-in for something that it lacks
             continue
-        for path in paths.matching([told]):
-            if os.path.isabs(path) and os.path.isfile(path):
-                return os.path.realpath(path)
+        if os.path.isabs(told) and "\0" not in told and (files := place.files_matching(told)):
+            return place.real_path(files[0])
     raise Unusable(f"{tool.title or ' or '.join(tool.names)} was not found", NOT_INSTALLED)
 
 
-def _by_its_name(found: str) -> str:
+def _by_its_name(found: str, place: Place) -> str:
     """The real file. But some tools are one program that acts on the name that it is called by."""
     folder, name = os.path.split(found)
-    real = os.path.realpath(found)
-    for place in (os.path.realpath(folder), os.path.dirname(real)):
-        named = os.path.join(place, name)
-        if _prefix(named) == _prefix(real) and os.path.realpath(named) == real:
+    real = place.real_path(found)
+    for home in (place.real_path(folder), os.path.dirname(real)):
+        named = os.path.join(home, name)
+        if _prefix(named) == _prefix(real) and place.real_path(named) == real:
             return named
     return real
-
-
-def _output(command: list[str], variables: Mapping[str, str] | None = None) -> str:
-    try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_ASK_SECONDS,
-            cwd="/",
-            env={**os.environ, **(variables or {})},
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise Unusable(f"{' '.join(command)}: {error}") from None
-    output = (done.stdout.strip() or done.stderr.strip()).decode(errors="replace")
-    if done.returncode != 0:
-        raise Unusable(f"{' '.join(command)} failed: {output[-300:]}")
-    return output
 
 
 def _filled(value: Any, values: Values) -> Any:

@@ -11,10 +11,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from nsjudge import diskcache, jails
+from nsjudge.errors import InvalidInput, SandboxError, Unavailable
+from nsjudge.images import Image
+from nsjudge.sandbox import Root
 from nsjudge.settings import Settings
 from nsjudge.toolchains import paths
 from nsjudge.toolchains.catalog import Catalog
-from nsjudge.toolchains.definition import ToolchainId
+from nsjudge.toolchains.definition import Definition, ToolchainId
+from nsjudge.toolchains.held_images import HeldImages
 from nsjudge.toolchains.toolchain import NOT_INSTALLED, Toolchain, Unusable
 from nsjudge.version import VERSION
 
@@ -25,6 +29,7 @@ _OURS = (
     jails.FOLDER / "seccomp.yaml",
     jails.FOLDER / "base.cfg",
     Path(__file__).with_name("discovery.py"),
+    Path(__file__).with_name("image_discovery.py"),
     Path(__file__).with_name("definition.py"),
 )
 
@@ -49,14 +54,32 @@ class ToolchainStatus(Struct, kw_only=True):
 
 
 class StatusCache:
-    def __init__(self, catalog: Catalog, settings: Settings) -> None:
+    """With `image`, every language is looked for in that image, which the caller is using."""
+
+    def __init__(
+        self, catalog: Catalog, settings: Settings, images: HeldImages, image: Image | None = None
+    ) -> None:
         self._catalog, self._settings = catalog, settings
+        self._images, self._image = images, image
+        self._last_found: dict[str, Image | None] = {}
         self.folder = settings.cache_path / "languages"
         # As they were when this process loaded them.
         self._ours = [VERSION, *map(_digest, _OURS)]
 
-    def _path(self, toolchain_id: ToolchainId) -> str:
-        definition, settings = self._catalog.definition(toolchain_id), self._settings
+    def _image_of(self, definition: Definition) -> Image | None:
+        """While the store of images is down, a name stands for what it last did."""
+        if self._image or definition.image is None:
+            return self._image
+        try:
+            self._last_found[definition.image] = self._images.find(definition.image)
+        except InvalidInput:
+            return None
+        except Unavailable:
+            pass
+        return self._last_found.get(definition.image)
+
+    def _host_stamps(self, definition: Definition) -> list[str]:
+        settings = self._settings
         conda = paths.installed_conda_folder(definition.install.conda, settings)
         # The programs themselves and not the PATH, which differs between a shell and a service.
         files: list[str | Path | None] = [
@@ -68,7 +91,15 @@ class StatusCache:
             conda and conda / paths.WHOLE,
             paths.packages_folder(definition.install, settings),
         ]
-        stamps = [diskcache.stamp(file) for file in files if file]
+        return [diskcache.stamp(file) for file in files if file]
+
+    def _path(self, toolchain_id: ToolchainId) -> str:
+        definition, settings = self._catalog.definition(toolchain_id), self._settings
+        if self._image or definition.image:
+            root = [self._image_of(definition), self._image is None, str(settings.cache_path)]
+            stamps = [diskcache.key_of(root)]
+        else:
+            stamps = self._host_stamps(definition)
         stamps += map(_digest, paths.support_files(definition))
         mine = [
             str(settings.toolchains_path),
@@ -96,8 +127,6 @@ class StatusCache:
         return status
 
     def discover(self, toolchain_id: ToolchainId) -> ToolchainStatus:
-        from nsjudge.toolchains.discovery import Discovery
-
         # What may mend a language without adding a program to the PATH.
         elsewhere = [paths.DEBIAN_PACKAGES]
         elsewhere += (
@@ -107,9 +136,11 @@ class StatusCache:
             path=self._path(toolchain_id), stamps={p: diskcache.stamp(p) for p in elsewhere}
         )
         try:
-            found = Discovery(
-                toolchain_id, self._catalog.definition(toolchain_id), self._settings
-            ).toolchain()
+            found = self._find(toolchain_id)
+        except SandboxError as error:
+            if self._image:
+                raise
+            return self.failed(status, error.message)
         except Unusable as error:
             if error.code != NOT_INSTALLED:
                 return self.failed(status, error.message)
@@ -119,6 +150,20 @@ class StatusCache:
         status = replace(status, toolchain=found, stamps=status.stamps | found.stamps)
         # A proof stands until a new self-test has failed.
         return status if _load(status.path) else self.keep(status)
+
+    def _find(self, name: ToolchainId) -> Toolchain:
+        from nsjudge.toolchains.discovery import Discovery
+        from nsjudge.toolchains.image_discovery import discover_in_image
+
+        definition, settings = self._catalog.definition(name), self._settings
+        if not (self._image or definition.image):
+            return Discovery(name, definition, settings).toolchain()
+        if (image := self._image_of(definition)) is None:
+            cure = f"run `nsjudge images add {definition.image}`"
+            raise Unusable(f"its image has not been added: {cure}", NOT_INSTALLED)
+        with self._images.using(image) as layers:
+            root = Root(layers, writable=self._image is not None)
+            return discover_in_image(name, definition, settings, self._images.pool, image, root)
 
     def keep(self, status: ToolchainStatus) -> ToolchainStatus:
         with contextlib.suppress(OSError):  # On a full disk it is just not cached.

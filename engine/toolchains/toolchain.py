@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from nsjudge.errors import InvalidInput
+from nsjudge.images import Image
 from nsjudge.sandbox import BoxSpec
 from nsjudge.toolchains.definition import Definition
 
@@ -30,3 +31,5 @@ class Toolchain(Struct, kw_only=True):
     stamps: dict[str, str]
     # The paths that its jails show or hide, each with what it matched on the host.
     wanted: dict[str, list[str]] = {}
+    # The root of its jails, if it is not from the host.
+    image: Image | None = None

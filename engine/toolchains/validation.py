@@ -8,6 +8,7 @@ import msgspec
 
 from nsjudge import jails, languages
 from nsjudge.errors import InvalidInput
+from nsjudge.images.image import is_name
 from nsjudge.records.rules import check_file_name, check_file_names
 from nsjudge.sandbox import syscalls
 from nsjudge.toolchains.definition import (
@@ -75,6 +76,8 @@ def _check_needs(definition: Definition) -> None:
         raise InvalidInput("packages.pip: these are installed for a tool named python")
     if "cargo" in definition.packages and not definition.tools.keys() >= {"cargo", "rustc"}:
         raise InvalidInput("packages.cargo: these are installed with tools named cargo and rustc")
+    if definition.image is not None and not is_name(definition.image):
+        raise InvalidInput(f"image: {definition.image!r} is no image's name")
     _check_support(definition)
 
 

@@ -9,7 +9,7 @@ from nsjudge.local import shared_judge
 from nsjudge.records import Limits, Submission, schemas
 from nsjudge.toolchains import ToolchainId
 from tests.containment.programs import LIMITS, SHORT_SECONDS, Ending, Program
-from tests.support import judge
+from tests.support import images, judge
 from tests.support.judges import leftovers
 
 _SUM = (
@@ -78,6 +78,28 @@ class Tests(Submissions):
         return _endings(
             nsjudge.judge(**fields, tests=[{"stdin": p.source} for p in (first, second)])
         )
+
+
+class InImage(Runner):
+    """In an image: as a submission's writable root, or as the root of a language."""
+
+    def __init__(self, local, *, writable):
+        self.judge, self._writable = local, writable
+
+    def _judge(self, program, **more):
+        image, fields = images.image("gcc"), _fields(program)
+        where = {"image": image} if self._writable else {"language": f"{program.language}-image"}
+        return _endings(self.judge.judge(schemas.load(Submission, fields | where | more)))
+
+    def run(self, program):
+        return self._judge(program)[0]
+
+    def run_in_turn(self, first, second):
+        reader = first._replace(source="import sys; exec(sys.stdin.read())")
+        return self._judge(reader, tests=[{"stdin": p.source} for p in (first, second)])
+
+    def leftovers(self):
+        return leftovers(self.judge.pool.backend)
 
 
 class Batch(Runner):

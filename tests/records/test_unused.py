@@ -86,6 +86,7 @@ PROBES = {
         "files": Probe({"more.txt": ""}),
         "entry": Probe("other.py"),
         "environment": Probe("absent"),
+        "image": Probe("absent"),
         "flags": Probe(["-O2"]),
         "tests": Probe([{"name": "other"}]),
         "groups": Probe([{"name": "g"}, {"name": "other"}]),

@@ -35,6 +35,13 @@ def _print(found: Sequence[Image], as_json: bool) -> None:
     print_table(["Image", "Digest", "Layers", "MB"], rows, right=[2, 3])
 
 
+def _print_added(added: Sequence[Image], as_json: bool) -> None:
+    for image in added:
+        for asked in image.ignored:
+            note(f"warning: {image.name} has {asked}, which a jail ignores")
+    _print(added, as_json)
+
+
 @click.group()
 def images() -> None:
     """Adds, lists and removes container images. Changes hold at once, also on a running server."""
@@ -72,7 +79,7 @@ def add(
         if len(sources) > 1:
             note(f"Adding {source}")
         added += librarian.add(source, name, changes, insecure=insecure)
-    _print(added, as_json)
+    _print_added(added, as_json)
 
 
 @images.command(context_settings={"ignore_unknown_options": True})
@@ -88,7 +95,7 @@ def build(
     Other options, such as --file or --build-arg, go to `buildah build`. The Dockerfile's commands
     run under buildah, with the network, and not in a jail.
     """
-    _print([_librarian(**where).build(folder, name, buildah_options)], as_json)
+    _print_added([_librarian(**where).build(folder, name, buildah_options)], as_json)
 
 
 @images.command("list")

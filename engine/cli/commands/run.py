@@ -51,6 +51,7 @@ _STDERR_LINES = 15
 @click.argument("tests", type=options.existing_path, required=False)
 @click.option("-l", "--language", help="By default it is told from the file's name.")
 @click.option("--environment", help="A named set of libraries.")
+@click.option("--image", help="Run in this container image, which has the language.")
 @click.option("--entry", metavar="NAME", help="The file that starts, if SOURCE is a folder.")
 @click.option("--cpu-seconds", type=_POSITIVE, help="For each test.  [default: 2]")
 @click.option("--wall-seconds", type=_POSITIVE, help="[default: twice the CPU time plus one]")
@@ -74,6 +75,7 @@ def run(
     tests: Path | None,
     language: str | None,
     environment: str | None,
+    image: str | None,
     entry: str | None,
     checker: Any,
     tolerance: float | None,
@@ -98,7 +100,9 @@ def run(
         if problem.output_only:
             language = language or "text"
         submission = read_submission(source, language, entry, Catalog(settings))
-        submission = replace(submission, environment=environment, stop_on_failure=stop_on_failure)
+        submission = replace(
+            submission, environment=environment, image=image, stop_on_failure=stop_on_failure
+        )
         if language is None:
             submission = by_first_line(submission)
         if (problem.files or problem.language_files) and source.is_file() and entry is None:

@@ -11,6 +11,9 @@ from typing import Literal
 from msgspec import Struct
 
 from nsjudge import locks
+from nsjudge.errors import InvalidInput
+from nsjudge.images import Images
+from nsjudge.images.adding import Librarian
 from nsjudge.settings import Settings
 from nsjudge.toolchains import paths
 from nsjudge.toolchains.catalog import Catalog
@@ -118,6 +121,9 @@ class Installer:
 
     def _tasks(self, toolchain_id: ToolchainId, source: Source | None) -> Iterator[Task]:
         definition = self._catalog.definition(toolchain_id)
+        if definition.image:
+            yield from self._image_tasks(toolchain_id, definition.image)
+            return
         install = definition.install
         if lack := self._lack(toolchain_id, source):
             if not (install.apt or install.conda):
@@ -137,6 +143,18 @@ class Installer:
             )
         if definition.packages and (lack or not self._has_libraries(toolchain_id)):
             yield from self._library_tasks(toolchain_id, source)
+
+    def _image_tasks(self, toolchain_id: ToolchainId, image: str) -> Iterator[Task]:
+        def add() -> None:
+            try:
+                Librarian(self._settings).add(image)
+            except InvalidInput as error:
+                raise InstallFailed(error.message) from None
+
+        try:
+            Images(self._settings).find(image)
+        except InvalidInput:
+            yield Task("a registry", [image], None, [toolchain_id], add)
 
     def _lack(self, toolchain_id: ToolchainId, source: Source | None) -> str | None:
         definition = self._catalog.definition(toolchain_id)

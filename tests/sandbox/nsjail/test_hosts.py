@@ -102,6 +102,12 @@ def test_as_a_user_with_no_cgroup(user):
     assert survey["weaker"] == [host.NO_CGROUP]
 
 
+def test_a_user_pulls_an_image_and_runs_in_it(user):
+    chosen = ["--extended", "tests/images/test_registry.py", "-k", "whiteouts and oci"]
+
+    assert "1 passed" in user.run(*pytest_command(*chosen, python=user.python))
+
+
 def on_cgroup_v2(script, folder):
     variables = os.environ | {"VM_TIMEOUT": "7200"}
     return output_of(SHARED / "tools/with-cgroup2", script, cwd=folder, env=variables)
