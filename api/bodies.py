@@ -48,6 +48,11 @@ class Body(NamedTuple):
     retry: Retry | None
 
 
+def has_body() -> bool:
+    """For a route whose body may be left out."""
+    return bool(request.content_length) or "Transfer-Encoding" in request.headers
+
+
 def chunks(setting: str) -> Iterator[bytes]:
     """Yields the body, unpacked if it is gzip. `setting` names its limit in megabytes."""
     most_mb = getattr(service().settings, setting)

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import msgspec
@@ -44,4 +44,16 @@ def stream(parts: Iterator[bytes], media_type: str) -> Response:
 
     response = Response(body(), content_type=media_type, headers={"X-Accel-Buffering": "no"})
     response.call_on_close(held.close)
+    return response
+
+
+def begun(messages: Generator[Any, None, None], events: Iterator[bytes]) -> Response:
+    """Streams events that are made of `messages`. It first takes one, so that a refusal gets its status."""
+    response = stream(events, EVENT_STREAM)
+    response.call_on_close(messages.close)
+    try:
+        next(messages)
+    except BaseException:
+        response.close()
+        raise
     return response

@@ -140,14 +140,34 @@ max_workspaces_per_key: 20
 max_workspace_seconds: 86400
 # How many are kept ready for each language and environment that was used in the last ten minutes.
 warm_workspaces: 4
-# The memory for all of a workspace's processes, and the files that they write.
+# The memory for all of a workspace's processes, and the files that they write, unless it asks for
+# another size.
 workspace_memory_mb: 1024
-# The size of a workspace's /work, and separately of its /tmp. Both are kept in memory.
+# The size of a workspace's /work, and separately of its /tmp, in memory. A workspace that asks for
+# more has its files on disk, in cache_dir.
 workspace_disk_mb: 256
 # The most processes and threads that a workspace may have at one time.
 workspace_processes: 64
 # The number of cores that a workspace may use. One that uses more is slowed down.
 workspace_cores: 1
+# The largest memory_mb that a workspace may ask for, if workspace_memory_mb is not larger.
+max_workspace_memory_mb: 4096
+# The largest disk_mb that a workspace may ask for, if workspace_disk_mb is not larger.
+max_workspace_disk_mb: 10240
+# Gives each workspace a loopback of its own, terminals, file watching and the whole of /proc. Turn it
+# off to hold workspaces to the kernel code that submissions reach.
+workspace_loopback: true
+# The hosts that workspaces may reach, through a proxy: names, *.names, addresses and networks, each
+# with :PORT unless that is 80 or 443. It never applies to submissions.
+workspace_egress: []
+# Variables for every workspace, as NAME=VALUE, such as PIP_INDEX_URL for your own index.
+workspace_env: []
+# The languages whose tools a workspace's commands find, if they are installed.
+workspace_languages: [c, cpp, go, java, javascript, rust]
+# The most snapshots of one owner. They also count towards max_stored_mb_per_key.
+max_snapshots_per_key: 100
+# How long a snapshot is kept after it was taken or last started from.
+snapshot_ttl_seconds: 604800
 
 ## Largest requests
 

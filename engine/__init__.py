@@ -42,7 +42,14 @@ if TYPE_CHECKING:
     )
     from nsjudge.records.hacks import Hack
     from nsjudge.records.results import ProblemImport
-    from nsjudge.records.workspaces import CallResult, FileInfo, Output, WorkspaceInfo
+    from nsjudge.records.workspaces import (
+        CallResult,
+        FileInfo,
+        Output,
+        ProcessInfo,
+        Snapshot,
+        WorkspaceInfo,
+    )
 
 __all__ = [
     "AsyncClient",
@@ -68,8 +75,10 @@ __all__ = [
     "Problem",
     "ProblemImport",
     "ProblemInfo",
+    "ProcessInfo",
     "Result",
     "Signature",
+    "Snapshot",
     "Submission",
     "Test",
     "TestResult",
@@ -94,6 +103,8 @@ _HOMES = {
     "NsjudgeError": "errors",
     "Output": "records.workspaces",
     "ProblemImport": "records.results",
+    "ProcessInfo": "records.workspaces",
+    "Snapshot": "records.workspaces",
     "Unavailable": "errors",
     "Workspace": "client",
     "WorkspaceInfo": "records.workspaces",

@@ -96,6 +96,16 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     workspace_disk_mb: Count = 256
     workspace_processes: Count = 64
     workspace_cores: Annotated[float, Meta(ge=0.1, le=1024)] = 1
+    max_workspace_memory_mb: Count = 4096
+    max_workspace_disk_mb: Count = 10_240
+    workspace_loopback: bool = True
+    workspace_egress: list[str] = []
+    workspace_env: list[str] = []
+    workspace_languages: list[str] = msgspec.field(
+        default_factory=lambda: ["c", "cpp", "go", "java", "javascript", "rust"]
+    )
+    max_snapshots_per_key: Count = 100
+    snapshot_ttl_seconds: Seconds = 604_800
 
     # Largest requests
     max_body_mb: Count = 64

@@ -6,9 +6,11 @@ from typing import Any
 
 from nsjudge.client.bridge import AsyncTransport, Wrapper, awaitable, iterable, run, wait_for
 from nsjudge.client.client import Client
-from nsjudge.client.workspaces import Files, Workspace
+from nsjudge.client.files import Files
+from nsjudge.client.processes import Process
+from nsjudge.client.workspaces import Workspace
 from nsjudge.records import Data
-from nsjudge.records.workspaces import CallResult, Output, WorkspaceInfo
+from nsjudge.records.workspaces import CallResult, Output, ProcessInfo, WorkspaceInfo
 
 
 class _BridgedClient(Client):
@@ -55,6 +57,8 @@ class AsyncClient(Wrapper[Client]):
         return AsyncWorkspace(await run(self._blocking.workspace, workspace_id, **fields))
 
     workspaces = awaitable(Client.workspaces)
+    snapshots = awaitable(Client.snapshots)
+    delete_snapshot = awaitable(Client.delete_snapshot)
 
     languages = awaitable(Client.languages)
     images = awaitable(Client.images)
@@ -85,17 +89,26 @@ class AsyncWorkspace(Wrapper[Workspace]):
         return repr(self._blocking)
 
     async def run(self, code: str, **fields: Any) -> CallResult:
-        """Runs Python code. Its variables and imports are there for the next call."""
+        """Runs Python code, or with `language` JavaScript. Its variables stay for the next call."""
         return await run(self._blocking.run, code, **_awaiting_output(**fields))
 
     async def command(self, command: str | Sequence[str], **fields: Any) -> CallResult:
-        """Runs a list of arguments as it is, or a string in the shell."""
+        """Runs a list of arguments as it is, or a string in Bash."""
         return await run(self._blocking.command, command, **_awaiting_output(**fields))
 
     async def program(self, language: str, source: Data | None = None, **fields: Any) -> CallResult:
         """Compiles and runs a program in any of the server's languages."""
         return await run(self._blocking.program, language, source, **_awaiting_output(**fields))
 
+    async def start(self, command: str | Sequence[str], **fields: Any) -> "AsyncProcess":
+        """Starts a process that runs beside calls and between them."""
+        return AsyncProcess(await run(self._blocking.start, command, **fields))
+
+    async def processes(self) -> list["AsyncProcess"]:
+        """Lists the running processes and the latest that have ended, oldest first."""
+        return list(map(AsyncProcess, await run(self._blocking.processes)))
+
+    snapshot = awaitable(Workspace.snapshot)
     stream = iterable(Workspace.stream)
     send = awaitable(Workspace.send)
     interrupt = awaitable(Workspace.interrupt)
@@ -123,7 +136,7 @@ def _awaiting_output(
 
 
 class AsyncFiles(Wrapper[Files]):
-    """The files in a workspace's /work."""
+    """A workspace's files."""
 
     write = awaitable(Files.write)
     upload = awaitable(Files.upload)
@@ -132,3 +145,32 @@ class AsyncFiles(Wrapper[Files]):
     download = awaitable(Files.download)
     list = awaitable(Files.list)
     delete = awaitable(Files.delete)
+    unpack = awaitable(Files.unpack)
+    upload_folder = awaitable(Files.upload_folder)
+    pack = awaitable(Files.pack)
+    describe = awaitable(Files.describe)
+    make_folder = awaitable(Files.make_folder)
+    link = awaitable(Files.link)
+    move = awaitable(Files.move)
+    set_mode = awaitable(Files.set_mode)
+
+
+class AsyncProcess(Wrapper[Process]):
+    """A process in a workspace."""
+
+    def __init__(self, blocking: Process) -> None:
+        super().__init__(blocking)
+        self.id = blocking.id
+
+    @property
+    def info(self) -> ProcessInfo:
+        """What the server last said of the process."""
+        return self._blocking.info
+
+    read = awaitable(Process.read)
+    wait = awaitable(Process.wait)
+    stream = iterable(Process.stream)
+    send = awaitable(Process.send)
+    signal = awaitable(Process.signal)
+    kill = awaitable(Process.kill)
+    resize = awaitable(Process.resize)

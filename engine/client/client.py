@@ -14,7 +14,7 @@ import msgspec
 
 from nsjudge import errors
 from nsjudge.client.transport import Transport, decode, error_in, lines, server_events
-from nsjudge.client.workspaces import Workspace
+from nsjudge.client.workspaces import Workspace, encode_request
 from nsjudge.records import (
     Batch,
     Blob,
@@ -33,7 +33,7 @@ from nsjudge.records import (
 )
 from nsjudge.records.hacks import Hack, HackRequest
 from nsjudge.records.results import ImageInfo, ProblemImport
-from nsjudge.records.workspaces import WorkspaceInfo, WorkspaceRequest
+from nsjudge.records.workspaces import Snapshot, SnapshotList, WorkspaceInfo
 
 T = TypeVar("T")
 DEFAULT_URL = "http://127.0.0.1:8080"
@@ -415,10 +415,10 @@ class Client:
     def workspace(self, workspace_id: str | None = None, **fields: Any) -> Workspace:
         """Creates a workspace or, given an id, opens one that exists.
 
-        The fields are `language`, `environment`, `timeout_seconds` and `metadata`.
+        The fields include `environment`, `timeout_seconds`, `env`, `files`, `image` and `snapshot`.
         """
         if workspace_id is None:
-            body = msgspec.json.encode(schemas.load(WorkspaceRequest, fields))
+            body = encode_request(fields)
             return Workspace(self._http, self._create(WorkspaceInfo, "workspaces", body, None))
         if fields:
             raise TypeError("give a workspace's id or keyword arguments, not both")
@@ -430,6 +430,14 @@ class Client:
         return msgspec.convert(
             self._ask(dict[str, Any], "GET", "workspaces")["workspaces"], list[WorkspaceInfo]
         )
+
+    def snapshots(self) -> list[Snapshot]:
+        """Lists the snapshots of workspaces, newest first."""
+        return self._ask(SnapshotList, "GET", "snapshots").snapshots
+
+    def delete_snapshot(self, snapshot_id: str) -> None:
+        """Deletes a snapshot. Workspaces that have started from it go on."""
+        self._http.request("DELETE", f"/v1/snapshots/{_id(snapshot_id)}")
 
     # The server itself
 

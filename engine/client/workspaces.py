@@ -1,10 +1,7 @@
-"""A workspace on a server, and its files."""
+"""A workspace on a server."""
 
 import contextlib
-import os
-import posixpath
-from collections.abc import Callable, Generator, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -13,42 +10,47 @@ import msgspec
 from msgspec.structs import replace
 
 from nsjudge import errors
+from nsjudge.client.files import Files, local_files
+from nsjudge.client.processes import Process
 from nsjudge.client.transport import Transport, decode, error_in, server_events
 from nsjudge.records import Data, data, schemas
 from nsjudge.records.workspaces import (
     CallInput,
     CallRequest,
     CallResult,
-    FileInfo,
-    FileList,
     Output,
+    ProcessInfo,
+    ProcessList,
+    ProcessRequest,
+    Snapshot,
     WorkspaceInfo,
-    check_path,
+    WorkspaceRequest,
+    as_arguments,
 )
 
 # How long a reply may take beyond the call's own time limit, as when a compiler is slow.
 _SPARE_SECONDS = 900
 
 
-@contextlib.contextmanager
-def _local_files() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise errors.InvalidInput(f"{error.filename}: {error.strerror}") from None
-
-
 def _encode(record: CallRequest | CallInput) -> bytes:
     given = {name: getattr(record, name, None) for name in ("source", "stdin")}
-    with _local_files():
+    with local_files():
         plain = {name: data.to_json(value) for name, value in given.items() if value is not None}
     return msgspec.json.encode(replace(record, **plain))
+
+
+def encode_request(fields: dict[str, Any]) -> bytes:
+    """Checks the fields of a new workspace, and returns them as JSON."""
+    asked = schemas.load(WorkspaceRequest, fields)
+    with local_files():
+        files: Any = {path: data.to_json(content) for path, content in asked.files.items()}
+    return msgspec.json.encode(replace(asked, files=files))
 
 
 class Workspace:
     """A private jail that keeps its files and variables. Leaving its `with` block destroys it.
 
-    `run`, `command` and `program` take the fields of a call as keywords, such as `stdin` and
+    `run`, `command` and `program` take the fields of a call as keywords, such as `cwd` and
     `timeout_seconds`, and `on_output`, which is given each Output as it is written.
     """
 
@@ -56,19 +58,18 @@ class Workspace:
         self.id = info.id
         self.info = info
         self._http, self._path = http, f"/v1/workspaces/{quote(info.id, safe='')}"
-        self.files = Files(http, f"{self._path}/files")
+        self.files = Files(http, self._path)
 
     def __repr__(self) -> str:
         return f"<Workspace {self.id} until {self.info.expires_at}>"
 
     def run(self, code: str, **fields: Any) -> CallResult:
-        """Runs Python code. Its variables and imports are there for the next call."""
+        """Runs Python code, or with `language` JavaScript. Its variables stay for the next call."""
         return self._call(code=code, **fields)
 
     def command(self, command: str | Sequence[str], **fields: Any) -> CallResult:
-        """Runs a list of arguments as it is, or a string in the shell."""
-        arguments = ["sh", "-c", command] if isinstance(command, str) else list(command)
-        return self._call(command=arguments, **fields)
+        """Runs a list of arguments as it is, or a string in Bash."""
+        return self._call(command=as_arguments(command), **fields)
 
     def program(self, language: str, source: Data | None = None, **fields: Any) -> CallResult:
         """Compiles and runs a program in any of the server's languages."""
@@ -139,6 +140,27 @@ class Workspace:
         )
         return response.status_code != 409
 
+    def start(self, command: str | Sequence[str], **fields: Any) -> Process:
+        """Starts a process that runs beside calls and between them. Fields such as `terminal` may follow."""
+        asked = schemas.load(ProcessRequest, {"command": as_arguments(command), **fields})
+        path, body = f"{self._path}/processes", msgspec.json.encode(asked)
+        response = self._http.request("POST", path, body=body, repeatable=False)
+        return Process(self._http, path, decode(response.content, ProcessInfo))
+
+    def processes(self) -> list[Process]:
+        """Lists the running processes and the latest that have ended, oldest first."""
+        path = f"{self._path}/processes"
+        listed = decode(self._http.request("GET", path).content, ProcessList)
+        return [Process(self._http, path, info) for info in listed.processes]
+
+    def snapshot(self, name: str | None = None) -> Snapshot:
+        """Stores the files. `Client.workspace(snapshot=ID)` starts another workspace from them."""
+        body = msgspec.json.encode({"name": name})
+        response = self._http.request(
+            "POST", f"{self._path}/snapshots", body=body, repeatable=False
+        )
+        return decode(response.content, Snapshot)
+
     def set_timeout(self, timeout_seconds: float) -> WorkspaceInfo:
         """Makes the workspace live for this long from now."""
         body = msgspec.json.encode({"timeout_seconds": timeout_seconds})
@@ -160,75 +182,3 @@ class Workspace:
             # The block's own exception says more, and the workspace will time out anyway.
             if kind is None:
                 raise
-
-
-class Files:
-    """The files in a workspace's /work."""
-
-    def __init__(self, http: Transport, path: str) -> None:
-        self._http, self._path = http, path
-
-    def _url(self, path: str, *, may_be_top: bool = False) -> str:
-        # Checked here too: in a URL, ".." would name the workspace itself.
-        return f"{self._path}/{quote(check_path(path, may_be_top=may_be_top))}".rstrip("/")
-
-    def write(self, path: str, content: str | bytes | Path) -> FileInfo:
-        """Writes text, bytes, or the local file at a Path, which is streamed."""
-        given = content.encode() if isinstance(content, str) else content
-        with _local_files():
-            headers = {
-                "Content-Type": "application/octet-stream",
-                "Content-Length": str(data.size_bytes(given)),
-            }
-            response = self._http.request(
-                "PUT", self._url(path), body=lambda: data.chunks(given), headers=headers
-            )
-        return decode(response.content, FileInfo)
-
-    def upload(self, local: str | os.PathLike[str], path: str | None = None) -> FileInfo:
-        """Copies a local file into the workspace, by default under its own name."""
-        return self.write(path or Path(local).name, Path(local))
-
-    @contextlib.contextmanager
-    def _content(self, path: str) -> Iterator[Iterator[bytes]]:
-        with self._http.stream("GET", self._url(path)) as response:
-            if _is_listing(response):
-                raise errors.Conflict(f"{path!r} is a folder")
-            yield response.iter_bytes()
-
-    def read(self, path: str) -> bytes:
-        """Returns a file's bytes."""
-        with self._content(path) as chunks:
-            return b"".join(chunks)
-
-    def read_text(self, path: str, encoding: str = "utf-8") -> str:
-        """Returns a file's text."""
-        return self.read(path).decode(encoding)
-
-    def download(self, path: str, local: str | os.PathLike[str] = ".") -> Path:
-        """Streams it to a local file, or into a local folder. One that fails changes nothing."""
-        target = Path(local)
-        target = target / posixpath.basename(check_path(path)) if target.is_dir() else target
-        partial = target.parent / f".{os.urandom(6).hex()}.partial"
-        with self._content(path) as chunks, _local_files():
-            try:
-                with partial.open("xb") as file:
-                    file.writelines(chunks)
-                return partial.replace(target)
-            finally:
-                partial.unlink(missing_ok=True)
-
-    def list(self, path: str = "") -> list[FileInfo]:
-        """Lists a folder, by default the top one."""
-        with self._http.stream("GET", self._url(path, may_be_top=True)) as response:
-            if not _is_listing(response):
-                raise errors.Conflict(f"{path!r} is not a folder")
-            return decode(response.read(), FileList).files
-
-    def delete(self, path: str) -> None:
-        """Deletes a file, or a folder with all that it holds."""
-        self._http.request("DELETE", self._url(path))
-
-
-def _is_listing(response: httpx.Response) -> bool:
-    return str(response.headers.get("Content-Type", "")).startswith("application/json")

@@ -95,6 +95,10 @@ class ToolchainRegistry:
             self._inner.pop(old, None)
         return inner
 
+    def found(self, wanted: ToolchainId) -> Toolchain | None:
+        """Returns the toolchain if it is installed, without preparing or testing it."""
+        return self._found(wanted).toolchain
+
     def _has_lost_files(self, wanted: ToolchainId) -> bool:
         support = self._supports.get(wanted)
         return support is not None and is_lost(support)

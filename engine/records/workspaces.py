@@ -4,19 +4,24 @@
 # ruff: noqa: RUF012
 
 import binascii
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from nsjudge.errors import InvalidInput
 from nsjudge.records.data import Data
-from nsjudge.records.requests import Arguments, Name, Number, Record, about
+from nsjudge.records.requests import Arguments, Files, Name, Number, Record, about
 from nsjudge.records.results import CompileResult, TestResult
 
 MAX_PATH_BYTES = 1024
 MAX_PATH_PARTS = 32
 Stream = Literal["stdout", "stderr"]
 _AT_LEAST_A_SECOND = Meta(extra={"ge": 1})
+Variables = dict[str, str]
+Folder = Annotated[str | None, about("By default the working folder, to which it may be relative")]
+Mode = Annotated[str, Meta(pattern="^0?[0-7]{3}$"), about("In octal, such as 755")]
+Cells = Annotated[int, Meta(ge=1, le=10_000)]
 
 
 class WorkspaceRequest(Record, kw_only=True):
@@ -28,6 +33,13 @@ class WorkspaceRequest(Record, kw_only=True):
         Number | None, _AT_LEAST_A_SECOND, about("How long it lives; by default 300")
     ] = None
     metadata: Annotated[Any, about("Returned as given; at most 4 kB")] = None
+    env: Annotated[Variables, about("Variables for all that runs in it")] = {}
+    files: Annotated[Files, about("Written before it is handed over")] = {}
+    memory_mb: Annotated[int | None, Meta(ge=16), about("By default workspace_memory_mb")] = None
+    disk_mb: Annotated[int | None, Meta(ge=1), about("By default workspace_disk_mb")] = None
+    image: Annotated[Name | None, about("An added image, as its root")] = None
+    snapshot: Annotated[Name | None, about("Starts from a snapshot's files and settings")] = None
+    egress: Annotated[bool, about("False shuts it off from the hosts in workspace_egress")] = True
 
 
 class WorkspaceTimeout(Record, kw_only=True):
@@ -54,14 +66,45 @@ class WorkspaceInfo(Struct, kw_only=True):
     created_at: str = ""
     expires_at: str = ""
     metadata: Any = None
+    owner: str = ""
+    folder: Annotated[str, about("The working folder")] = "/work"
+    image: Annotated[str | None, about("As NAME@DIGEST")] = None
+    snapshot: Annotated[str | None, about("The one that it started from")] = None
+    egress: Annotated[list[str], about("The hosts that it may reach")] = []
+    isolation: str = "nsjail"
+
+
+class WorkspaceUsage(Struct, kw_only=True):
+    cpu_seconds: float
+    memory_bytes: int
+    disk_bytes: int
+
+
+class SnapshotRequest(Record, kw_only=True):
+    name: Annotated[Name | None, about("For your own use")] = None
+
+
+class Snapshot(Struct, kw_only=True):
+    """A workspace's files at one moment, from which others can start."""
+
+    id: str
+    name: str | None = None
+    workspace: str
+    size_bytes: int
+    created_at: str = ""
+    expires_at: str = ""
+
+
+class SnapshotList(Struct):
+    snapshots: list[Snapshot]
 
 
 class CallOptions(Record, kw_only=True):
     """All of a call but its data."""
 
-    code: Annotated[str | None, about("Python, for the lasting interpreter")] = None
+    code: Annotated[str | None, about("For a lasting interpreter")] = None
     command: Annotated[Arguments | None, about("A program on the PATH, and its arguments")] = None
-    language: Annotated[Name | None, about("Of a program, which runs in its own jail")] = None
+    language: Annotated[Name | None, about("Of a program; or javascript, with `code`")] = None
     environment: Name | None = None
     flags: Annotated[Arguments, about("Compiler flags from the language's allow-list")] = []
     include: Annotated[
@@ -69,6 +112,8 @@ class CallOptions(Record, kw_only=True):
     ] = []
     entry: Annotated[Name | None, about("The file that starts")] = None
     argv: Arguments = []
+    cwd: Folder = None
+    env: Annotated[Variables, about("For this call, over the workspace's own")] = {}
 
     interactive: Annotated[
         bool | None, about("Input stays open for /stdin; by default so in a stream without stdin")
@@ -102,11 +147,89 @@ class CallInput(Record, kw_only=True):
     close: Annotated[bool, about("The input ends after this")] = False
 
 
+class Terminal(Record, kw_only=True):
+    columns: Cells = 80
+    rows: Cells = 24
+
+
+class ProcessRequest(Record, kw_only=True):
+    """A command that runs beside calls and between them."""
+
+    command: Annotated[
+        Arguments, Meta(min_length=1), about("A program on the PATH, and its arguments")
+    ]
+    cwd: Folder = None
+    env: Annotated[Variables, about("Over the workspace's own")] = {}
+    terminal: Annotated[Terminal | None, about("All its output is then stdout")] = None
+    interactive: Annotated[bool, about("Its input stays open for /stdin")] = True
+    timeout_seconds: Annotated[
+        Number | None, Meta(extra={"ge": 0.001}), about("It is then killed; by default never")
+    ] = None
+    name: Annotated[Name | None, about("For your own use")] = None
+
+
+class ProcessSignal(Record, kw_only=True):
+    signal: Annotated[Name, about("Such as SIGINT. SIGKILL also ends all that it has started")] = (
+        "SIGTERM"
+    )
+
+
+class ProcessInfo(Struct, kw_only=True):
+    id: str
+    pid: Annotated[int, about("Inside the workspace")]
+    name: str | None = None
+    command: list[str]
+    cwd: str
+    env: Variables = {}
+    terminal: Terminal | None = None
+    status: Literal["running", "exited"] = "running"
+    exit_code: int | None = None
+    signal: str | None = None
+    message: Annotated[str | None, about("Why it was ended, if a limit did that")] = None
+    started_at: str
+    finished_at: str | None = None
+    stdout: Annotated[str | None, about("The end of it; not in a list")] = None
+    stderr: str | None = None
+    output_bytes: Annotated[int, about("Of both streams, so far")] = 0
+    truncated: Annotated[bool, about("The start of the output is no longer kept")] = False
+
+
+class ProcessList(Struct):
+    processes: list[ProcessInfo]
+
+
+class ContextInfo(Struct, kw_only=True):
+    """A lasting interpreter."""
+
+    id: str
+    language: str
+    cwd: str
+
+
 class FileInfo(Struct, kw_only=True):
-    path: str
-    type: Literal["file", "folder"]
+    path: Annotated[str, about("Relative, if it is below the working folder")]
+    type: Annotated[Literal["file", "folder"], about("Of a link: what it leads to")]
     size_bytes: int
     modified_at: str
+    mode: Mode = "644"
+    link_target: str | None = None
+
+
+class FileChange(Record, kw_only=True):
+    """Makes a folder or a link, moves a file, or sets its mode. With none of these it describes one."""
+
+    path: str
+    folder: Annotated[bool, about("Makes it a folder, with those above it")] = False
+    link_to: Annotated[str | None, about("Makes it a symbolic link")] = None
+    move_to: str | None = None
+    mode: Mode | None = None
+
+
+class WatchEvent(Struct):
+    """`name` is relative to the watched folder."""
+
+    name: str
+    kind: Literal["made", "written", "attributes", "deleted", "left", "came"]
 
 
 class FileList(Struct):
@@ -125,6 +248,15 @@ class Figure(Struct, kw_only=True):
         return f"<Figure: {len(self.content)} bytes of {self.media_type}>"
 
 
+class Display(Struct, kw_only=True):
+    """Something that the code displayed, in each form that it has."""
+
+    data: Annotated[
+        Variables, about("By media type: text, JSON as text, or base64 for PNG, JPEG and PDF")
+    ]
+    is_value: Annotated[bool, about("It is the value of the last expression")] = False
+
+
 class CodeError(Struct, kw_only=True):
     """An exception that the code did not catch."""
 
@@ -140,6 +272,8 @@ class CallResult(TestResult, kw_only=True):
     value: Annotated[str | None, about("The repr of the code's last expression")] = None
     error: CodeError | None = None
     figures: list[Figure] = []
+    displays: list[Display] = []
+    execution_count: Annotated[int | None, about("Of the code in its interpreter")] = None
     compile: CompileResult | None = None
     changed_files: Annotated[list[FileInfo], about("Made or changed by the call")] = []
     deleted_files: list[str] = []
@@ -150,27 +284,33 @@ class CallResult(TestResult, kw_only=True):
 
 
 class Output(Struct):
-    """A piece of what a running call writes."""
+    """A piece of what a running call or process writes."""
 
     stream: Stream
     text: str
 
 
-def check_path(path: str, *, may_be_top: bool = False) -> str:
-    """A path below /work, in its plain form. The empty path is /work itself."""
-    plain = f"{path}/".removeprefix("/work/")
-    parts = [part for part in plain.split("/") if part not in ("", ".")]
+def as_arguments(command: str | Sequence[str]) -> list[str]:
+    """A list of arguments stays as it is. A string is for Bash, or for sh in an image that has no Bash."""
+    if not isinstance(command, str):
+        return list(command)
+    return ["sh", "-c", 'command -v bash >/dev/null && exec bash -c "$0"; exec sh -c "$0"', command]
+
+
+def check_path(path: str, *, may_be_top: bool = False, field: str = "path") -> str:
+    """Returns a path in its plain form: absolute, or else below the working folder, which is ""."""
+    parts = [part for part in path.split("/") if part not in ("", ".")]
     sizes = [len(part.encode(errors="replace")) for part in parts]
-    if ".." in parts or (plain.startswith("/") and parts):
-        problem = "leaves /work"
+    if ".." in parts:
+        problem = "has '..' in it; give an absolute path to leave the working folder, /work"
     elif "\0" in path or "\n" in path or path.encode(errors="replace").decode() != path:
         problem = "holds a NUL, a line break or something that is not text"
     elif not (parts or may_be_top):
-        problem = "names /work itself"
+        problem = "names the root, or the working folder /work itself"
     elif max(sizes, default=0) > 255:
         problem = "has a part of more than 255 bytes"
     elif sum(sizes) + len(parts) - 1 > MAX_PATH_BYTES or len(parts) > MAX_PATH_PARTS:
         problem = f"is longer than {MAX_PATH_BYTES} bytes or {MAX_PATH_PARTS} parts"
     else:
-        return "/".join(parts)
-    raise InvalidInput.at("path", f"{path[:100]!r} {problem}", "invalid_file_name")
+        return "/" * path.startswith("/") + "/".join(parts)
+    raise InvalidInput.at(field, f"{path[:100]!r} {problem}", "invalid_file_name")

@@ -20,6 +20,7 @@ from nsjudge.service.submissions import SubmissionService
 from nsjudge.service.trials import Trials
 from nsjudge.service.waiting import Waiting
 from nsjudge.service.webhooks import Destinations
+from nsjudge.service.workspace_links import WorkspaceLinks
 from nsjudge.service.workspaces import WorkspaceService
 from nsjudge.settings import Settings
 from nsjudge.store import Store
@@ -52,7 +53,9 @@ class Service:
         self.problems = ProblemService(store, self.languages, self.blobs, trials)
         self.hacks = HackService(store, self.blobs, self.submissions, trials)
         self.callbacks = CallbackSender(store, destinations, notifier)
-        self.workspaces = WorkspaceService(store, RpcEndpoint(listener))
+        self.workspaces = WorkspaceService(
+            store, WorkspaceLinks(store, RpcEndpoint(listener), self.waiting.has_caller_left)
+        )
         self.monitoring = Monitoring(store)
         self._is_store_prepared = self._has_tried_store = False
 

@@ -140,7 +140,7 @@ def _health(store: Store, for_admin: bool) -> Health:
         ),
         workspaces=WorkspaceHealth(
             hosts=len(servers),
-            isolation=Counter(getattr(server, "isolation", "nsjail") for server in servers),
+            isolation=Counter(server.isolation for server in servers),
             held=sum(server.workspaces for server in servers),
             capacity=sum(server.capacity for server in servers),
             running_calls=sum(server.running_calls for server in servers),

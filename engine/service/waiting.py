@@ -60,11 +60,16 @@ class Waiting:
             self._waiter.has_left = None
             self._slots.release()
 
+    def has_caller_left(self) -> bool:
+        """True if this thread is in a slot whose caller has gone."""
+        has_left = getattr(self._waiter, "has_left", None)
+        return bool(has_left and has_left())
+
     def _sleep(self, changed: threading.Event, seconds: float) -> bool:
         """Waits for a change. Returns False if there is nobody left to wait for."""
-        has_left, deadline = getattr(self._waiter, "has_left", None), time.monotonic() + seconds
+        deadline = time.monotonic() + seconds
         while not changed.wait(min(seconds, _CALLER_CHECK_SECONDS)):
-            if has_left and has_left():
+            if self.has_caller_left():
                 return False
             if (seconds := deadline - time.monotonic()) <= 0:
                 break

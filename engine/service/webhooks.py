@@ -5,8 +5,6 @@ import binascii
 import contextlib
 import email.utils
 import hmac
-import ipaddress
-import socket
 import ssl
 import time
 from functools import cached_property
@@ -14,13 +12,12 @@ from typing import NamedTuple
 
 import httpx
 
-from nsjudge.errors import InvalidInput
+from nsjudge.errors import Forbidden, InvalidInput
+from nsjudge.hosts import Address, ListedHosts
 from nsjudge.settings import Settings
 
 _TIMEOUT_SECONDS = 10
 _SHORTEST_SECRET_BYTES = 24
-
-Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 
 class Message(NamedTuple):
@@ -47,14 +44,6 @@ def _retry_seconds(response: httpx.Response) -> float | None:
     return 0
 
 
-def _address(text: str) -> Address | None:
-    try:
-        address = ipaddress.ip_address(text.partition("%")[0])
-    except ValueError:
-        return None
-    return getattr(address, "ipv4_mapped", None) or address
-
-
 class Destinations:
     """`callback_hosts` holds names, *.names, and addresses or networks.
 
@@ -62,17 +51,7 @@ class Destinations:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self._names: list[str] = []
-        self._networks: list[ipaddress.IPv4Network | ipaddress.IPv6Network] = []
-        for entry in map(str.lower, settings.callback_hosts):
-            try:
-                self._networks.append(ipaddress.ip_network(entry))
-            except ValueError:
-                if "/" in entry or ":" in entry:
-                    raise _bad_setting(
-                        f"callback_hosts: {entry!r} is not a name, an address or a network"
-                    ) from None
-                self._names.append(entry)
+        self._hosts = ListedHosts(settings.callback_hosts, "callback_hosts")
         self._secret = _secret(settings.callback_secret) if settings.callback_hosts else b""
 
     def check(self, url: str) -> httpx.URL:
@@ -90,31 +69,16 @@ class Destinations:
             or not 0 < (parsed.port or 80) < 65536
         ):
             raise _refused("must be an http or https URL, without a user name")
-        address = _address(host)
-        is_named = any(
-            host == n or (n.startswith("*.") and host.endswith(n[1:])) for n in self._names
-        )
-        if not (self._is_listed(address) if address else is_named):
+        if not self._hosts.has(host):
             raise _refused(f"{host[:100]} is not in the server's callback_hosts")
         return parsed
 
-    def _is_listed(self, address: Address) -> bool:
-        return any(address in network for network in self._networks)
-
     def resolve(self, url: httpx.URL) -> list[Address]:
         """Looks up the URL's host. Raises Undeliverable if it has a private address that is not listed."""
-        host = url.raw_host.decode()
-        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-        addresses = list(dict.fromkeys(filter(None, (_address(str(each[4][0])) for each in found))))
-        for address in addresses:
-            is_public = address.is_global and not address.is_multicast
-            if not (
-                is_public
-                or self._is_listed(address)
-                or (host == "localhost" and address.is_loopback)
-            ):
-                raise Undeliverable(f"{host} has a private address, which is not in callback_hosts")
-        return addresses
+        try:
+            return self._hosts.resolve(url.raw_host.decode())
+        except Forbidden as error:
+            raise Undeliverable(error.message) from None
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:

@@ -2,57 +2,54 @@
 
 import contextlib
 import random
+import secrets
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator
 
 import msgspec
+from msgspec.structs import replace
 
-from nsjudge.errors import InvalidInput, NsjudgeError, Overloaded, Unavailable
+from nsjudge.errors import Forbidden, InvalidInput, NsjudgeError, Overloaded, Unavailable
+from nsjudge.records import Blob, data
 from nsjudge.records.workspaces import (
-    CallInput,
     CallRequest,
     CallResult,
-    FileInfo,
+    ContextInfo,
     WorkspaceInfo,
     WorkspaceRequest,
-    check_path,
+    WorkspaceUsage,
 )
 from nsjudge.service.caller import Caller
 from nsjudge.service.idempotency import Retry, identity, key_reused
-from nsjudge.service.workspace_requests import check_limit, execute_request, read_data
-from nsjudge.store import Store
-from nsjudge.store.workspaces import (
-    Claim,
-    ServerState,
-    WorkspaceRecord,
-    lost_workspace,
-    no_workspace,
+from nsjudge.service.snapshots import SnapshotService
+from nsjudge.service.workspace_files import WorkspaceFiles
+from nsjudge.service.workspace_links import (
+    PAUSE_SECONDS,
+    SERVER_WAIT_SECONDS,
+    WorkspaceLinks,
+    unless_lost,
 )
-from nsjudge.workspaces import messages
-from nsjudge.workspaces.channel import CHUNK_BYTES, Channel, ChannelBroken, PeerNotListening
+from nsjudge.service.workspace_processes import WorkspaceProcesses
+from nsjudge.settings import ISOLATIONS
+from nsjudge.store import Store
+from nsjudge.store.workspaces import Claim, ServerState, WorkspaceRecord, no_workspace
+from nsjudge.workspaces import messages, requests
+from nsjudge.workspaces.channel import ChannelBroken, PeerNotListening
 from nsjudge.workspaces.messages import Described, Done, Written
-from nsjudge.workspaces.rpc import RpcEndpoint
-from nsjudge.workspaces.streams import MAX_STDIN_MB
 
-DEFAULT_LIFE_SECONDS = 300
 MAX_METADATA_BYTES = 4096
-# How long a request waits for a server that is starting, or reconnecting to Redis.
-_SERVER_WAIT_SECONDS = 5
-_PAUSE_SECONDS = 0.1
 _FRESH_SECONDS = 1
 
 
-def _unless_lost(record: WorkspaceRecord) -> WorkspaceRecord:
-    if record.info.status == "lost":
-        raise lost_workspace(record.info.message or "")
-    return record
+def _suits(isolation: str, caller: Caller) -> bool:
+    return isolation in ISOLATIONS[ISOLATIONS.index(caller.min_isolation) :]
 
 
 class WorkspaceService:
-    def __init__(self, store: Store, endpoint: RpcEndpoint) -> None:
-        self._store, self._settings = store, store.settings
-        self._records = store.workspaces
-        self._endpoint = endpoint
+    def __init__(self, store: Store, links: WorkspaceLinks) -> None:
+        self._settings, self._records, self._links = store.settings, store.workspaces, links
+        self.files, self.processes = WorkspaceFiles(links), WorkspaceProcesses(links)
+        self.snapshots = SnapshotService(store, links)
         self._servers: tuple[list[ServerState], float] = [], 0
 
     def find(self, caller: Caller, workspace_id: str) -> WorkspaceRecord:
@@ -64,50 +61,26 @@ class WorkspaceService:
 
     def find_alive(self, caller: Caller, workspace_id: str) -> WorkspaceRecord:
         """Returns a workspace's record as `find` does, and raises Gone if the workspace is lost."""
-        return _unless_lost(self.find(caller, workspace_id))
+        record = unless_lost(self.find(caller, workspace_id))
+        if not _suits(record.info.isolation, caller):
+            raise Forbidden(f"this key may use only workspaces on {caller.min_isolation} or above")
+        return record
 
     def list_for(self, caller: Caller) -> list[WorkspaceInfo]:
         """Lists the workspaces that the caller may see."""
         return self._records.of(caller.scope)
 
-    def _raise_if_gone(self, workspace_id: str) -> None:
-        """After trouble with its host, the record may tell the cause."""
-        if (record := self._records.get(workspace_id)) is None:
-            raise no_workspace()
-        _unless_lost(record)
-
-    @contextlib.contextmanager
-    def _channel(self, record: WorkspaceRecord, request: messages.Request) -> Iterator[Channel]:
-        deadline = time.monotonic() + _SERVER_WAIT_SECONDS
-        while True:
-            try:
-                channel = self._endpoint.open(record.server, request)
-                break
-            except PeerNotListening:
-                self._raise_if_gone(request.id)
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(_PAUSE_SECONDS)
-        try:
-            with channel:
-                yield channel
-        except ChannelBroken:
-            self._raise_if_gone(request.id)
-            raise
-
-    def _send(self, record: WorkspaceRecord, request: messages.Request) -> None:
-        with self._channel(record, request) as channel:
-            channel.expect(Done)
-
     # Creating, extending and destroying
 
     def create(self, caller: Caller, asked: WorkspaceRequest, retry: Retry | None) -> WorkspaceInfo:
         """Creates a workspace on a server that has room. A repeated request gets the same one."""
-        most_seconds = self._settings.max_workspace_seconds
-        life_seconds = asked.timeout_seconds or min(DEFAULT_LIFE_SECONDS, most_seconds)
-        check_limit("timeout_seconds", life_seconds, most_seconds, "max_workspace_seconds")
+        life_seconds = requests.life_seconds(asked.timeout_seconds, self._settings)
         metadata = msgspec.json.encode(asked.metadata)
-        check_limit("metadata", len(metadata), MAX_METADATA_BYTES, "bytes")
+        requests.check_limit("metadata", len(metadata), MAX_METADATA_BYTES, "bytes")
+        asked, blobs = self.snapshots.applied(caller, asked)
+        blueprint = replace(
+            requests.blueprint_of(asked, self._settings), snapshot=asked.snapshot, blobs=blobs
+        )
         workspace_id, fingerprint = identity(caller, "workspace", retry)
         claim = Claim(
             id=workspace_id,
@@ -115,11 +88,13 @@ class WorkspaceService:
             account=caller.account,
             cap=caller.cap(self._settings.max_workspaces_per_key),
             fingerprint=fingerprint,
+            token=secrets.token_hex(24),
         )
-        request = messages.Create(claim, asked.language, asked.environment, metadata, life_seconds)
+        request = messages.Create(claim, blueprint, metadata, life_seconds)
         refusal: NsjudgeError = no_workspace()
         try:
-            if info := self._place(request):
+            if info := self._place(caller, request):
+                self._write_first_files(caller, info.id, asked)
                 return info
         except Overloaded as error:
             refusal = error
@@ -128,18 +103,35 @@ class WorkspaceService:
             raise refusal
         if earlier.fingerprint != fingerprint:
             raise key_reused()
-        return _unless_lost(earlier).info
+        return unless_lost(earlier).info
 
-    def _place(self, request: messages.Create) -> WorkspaceInfo | None:
-        deadline = time.monotonic() + _SERVER_WAIT_SECONDS
+    def _write_first_files(
+        self, caller: Caller, workspace_id: str, asked: WorkspaceRequest
+    ) -> None:
+        if not asked.files:
+            return
+        record, find_blob = self.find(caller, workspace_id), self._links.blobs_of(caller)
+        try:
+            for path, given in asked.files.items():
+                content = find_blob("files", given) if isinstance(given, Blob) else given
+                content = content.encode() if isinstance(content, str) else content
+                self.files.upload(record, path, data.chunks(content), data.size_bytes(content))
+        except NsjudgeError:
+            self.destroy(record)
+            raise
+
+    def _place(self, caller: Caller, request: messages.Create) -> WorkspaceInfo | None:
+        deadline = time.monotonic() + SERVER_WAIT_SECONDS
         while True:
             refusals: list[NsjudgeError] = []
             for server in self._servers_by_room():
+                if not _suits(server.isolation, caller):
+                    continue
                 try:
-                    with self._endpoint.open(server.name, request) as channel:
+                    with self._links.endpoint.open(server.name, request) as channel:
                         answer = channel.receive()
                     server.workspaces += 1
-                    return answer.info if isinstance(answer, Described) else None
+                    return answer.read(WorkspaceInfo) if isinstance(answer, Described) else None
                 except PeerNotListening:
                     continue
                 except ChannelBroken:
@@ -152,9 +144,10 @@ class WorkspaceService:
             if refusals:
                 raise next((e for e in refusals if isinstance(e, Overloaded)), refusals[0])
             if time.monotonic() > deadline:
-                problem = "no host keeps workspaces: see `nsjudge worker` and max_workspaces"
+                rung = f" on {caller.min_isolation} or above" * (caller.min_isolation != "nsjail")
+                problem = f"no host keeps workspaces{rung}: see `nsjudge worker` and max_workspaces"
                 raise Unavailable(problem, "no_workspace_host")
-            time.sleep(_PAUSE_SECONDS)
+            time.sleep(PAUSE_SECONDS)
 
     def _servers_by_room(self) -> list[ServerState]:
         servers, read_at = self._servers
@@ -166,18 +159,20 @@ class WorkspaceService:
 
     def extend(self, record: WorkspaceRecord, life_seconds: float) -> WorkspaceInfo:
         """Sets how long a workspace lives from now."""
-        most_seconds = self._settings.max_workspace_seconds
-        check_limit("timeout_seconds", life_seconds, most_seconds, "max_workspace_seconds")
-        with self._channel(
-            record, messages.Extend(record.info.id, life_seconds, most_seconds)
-        ) as channel:
-            return channel.expect(Described).info
+        life_seconds = requests.life_seconds(life_seconds, self._settings)
+        request = messages.Extend(
+            record.info.id, life_seconds, self._settings.max_workspace_seconds
+        )
+        return self._links.ask(record, request, WorkspaceInfo)
+
+    def usage(self, record: WorkspaceRecord) -> WorkspaceUsage:
+        return self._links.ask(record, messages.Measure(record.info.id), WorkspaceUsage)
 
     def destroy(self, record: WorkspaceRecord) -> None:
         """Destroys a workspace. A server that misses the request ends it on finding its record gone."""
         if record.info.status != "lost":
             with contextlib.suppress(NsjudgeError):
-                self._send(record, messages.Destroy(record.info.id))
+                self._links.tell(record, messages.Destroy(record.info.id))
         self._records.delete(record.info.id)
 
     # Calls
@@ -186,12 +181,16 @@ class WorkspaceService:
         self, caller: Caller, record: WorkspaceRecord, asked: CallRequest, *, streamed: bool
     ) -> messages.Execute:
         """Checks a call, and returns the request to pass to `execute` or `stream`."""
-        return execute_request(self._store, caller, record.info.id, asked, streamed=streamed)
+        find_blob = self._links.blobs_of(caller)
+        call = requests.execute_request(
+            self._settings, find_blob, record.info.id, asked, streamed=streamed
+        )
+        return replace(call, key_id=caller.key_id)
 
     def execute(self, record: WorkspaceRecord, request: messages.Execute) -> CallResult:
         """Runs a call and returns its result."""
-        with self._channel(record, request) as channel:
-            return channel.expect(messages.Ended).result
+        with self._links.channel(record, request) as channel:
+            return self._links.expect(channel, messages.Ended).result
 
     def stream(
         self, record: WorkspaceRecord, request: messages.Execute
@@ -200,56 +199,30 @@ class WorkspaceService:
 
         The first None says that the call has begun, and later ones only that time has passed.
         """
-        with self._channel(record, request) as channel:
-            channel.expect(Done)
+        with self._links.channel(record, request) as channel:
+            self._links.expect(channel, Done)
             yield None
             while True:
-                if not channel.wait(1):
-                    yield None
-                elif isinstance(message := channel.receive(), Written):
-                    yield message
-                elif isinstance(message, messages.Ended):
+                yield from self._links.pauses(channel)
+                if isinstance(message := channel.receive(), messages.Ended):
                     break
+                if isinstance(message, Written):
+                    yield message
         yield message.result
-
-    def feed(self, caller: Caller, record: WorkspaceRecord, given: CallInput) -> None:
-        """Gives input to the running call."""
-        content = read_data(self._store, caller, "stdin", given.stdin, MAX_STDIN_MB << 10)
-        self._send(record, messages.Feed(record.info.id, content, given.close))
 
     def interrupt(self, record: WorkspaceRecord) -> None:
         """Interrupts the running call."""
-        self._send(record, messages.Interrupt(record.info.id))
+        self._links.tell(record, messages.Interrupt(record.info.id))
 
-    # Files
+    # Lasting interpreters beside each language's own
 
-    def download(
-        self, record: WorkspaceRecord, path: str
-    ) -> Generator[list[FileInfo] | FileInfo | bytes, None, None]:
-        """Yields a folder's list of files, or a file's description and then its content."""
-        request = messages.Download(record.info.id, check_path(path, may_be_top=True))
-        with self._channel(record, request) as channel:
-            while not isinstance(message := channel.receive(), messages.Listed | Done):
-                if isinstance(message, messages.Found):
-                    yield message.file
-                elif isinstance(message, messages.Chunk):
-                    yield message.content
-        if isinstance(message, messages.Listed):
-            yield message.files
+    def add_context(self, record: WorkspaceRecord, language: str, cwd: str | None) -> ContextInfo:
+        request = messages.AddContext(record.info.id, language, requests.checked_cwd(cwd))
+        return self._links.ask(record, request, ContextInfo)
 
-    def upload(
-        self, record: WorkspaceRecord, path: str, chunks: Iterable[bytes], size_bytes: int | None
-    ) -> FileInfo:
-        """Writes a file in the workspace, and returns its description."""
-        request = messages.Upload(record.info.id, check_path(path), size_bytes)
-        with self._channel(record, request) as channel:
-            channel.expect(Done)
-            for chunk in chunks:
-                for start in range(0, len(chunk), CHUNK_BYTES):
-                    channel.send(messages.Chunk(chunk[start : start + CHUNK_BYTES]))
-            channel.send(Done())
-            return channel.expect(messages.Found).file
+    def contexts(self, record: WorkspaceRecord) -> list[ContextInfo]:
+        return self._links.ask(record, messages.ListContexts(record.info.id), list[ContextInfo])
 
-    def remove(self, record: WorkspaceRecord, path: str) -> None:
-        """Deletes a file or a folder in the workspace."""
-        self._send(record, messages.Remove(record.info.id, check_path(path)))
+    def end_context(self, record: WorkspaceRecord, context_id: str, *, restart: bool) -> None:
+        """Removes a context, or with `restart` only forgets its variables."""
+        self._links.tell(record, messages.EndContext(record.info.id, context_id, restart))

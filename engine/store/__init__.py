@@ -11,6 +11,7 @@ from nsjudge.store.jobs import Jobs
 from nsjudge.store.parked import ParkedSubmissions
 from nsjudge.store.problems import Problems
 from nsjudge.store.rate_counters import RateCounters
+from nsjudge.store.snapshots import Snapshots
 from nsjudge.store.statistics import Statistics
 from nsjudge.store.submissions import Submissions
 from nsjudge.store.workers import Workers
@@ -31,6 +32,7 @@ class Store:
         self.jobs = Jobs(self.database)
         self.workers = Workers(self.database)
         self.workspaces = Workspaces(self.database)
+        self.snapshots = Snapshots(settings, self.database)
         self.audit_queue = AuditQueue(self.database)
         self.callback_queue = CallbackQueue(self.database)
         self.parked = ParkedSubmissions(self.database)

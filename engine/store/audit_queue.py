@@ -16,6 +16,10 @@ class AuditQueue:
     def __init__(self, database: Database) -> None:
         self._redis = database.redis
 
+    def add(self, lines: list[bytes]) -> None:
+        """Queues lines that belong to no result."""
+        self._redis.rpush(redis_keys.AUDIT, *lines)
+
     def drain(self, write: Callable[[list[bytes]], None]) -> None:
         """Passes all waiting lines to `write`, unless another process is doing so.
 

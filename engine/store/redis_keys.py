@@ -79,6 +79,9 @@ HOST_WORKSPACES = "nsjudge:workspaces:host:"  # + host: the same, without lost o
 WORKSPACE_HOSTS = "nsjudge:workspaces:hosts"  # a hash of states, by name
 LIVE_WORKSPACE_HOSTS = "nsjudge:workspaces:hosts:alive"  # names, scored by when the lease lapses
 WORKSPACES_SWEPT = "nsjudge:workspaces:swept_ms"  # when dead hosts were last looked for
+SNAPSHOT = "nsjudge:snapshot:"  # + id: a hash
+OWNER_SNAPSHOTS = "nsjudge:snapshots:owner:"  # + owner: a set of ids
+SNAPSHOT_EXPIRY = "nsjudge:snapshots:expiry"  # all ids, scored by when the snapshot is removed
 
 # The API
 API_KEYS = "nsjudge:keys"  # a hash, by id

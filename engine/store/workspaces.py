@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from nsjudge.errors import Gone, InvalidInput, NotFound, Overloaded
 from nsjudge.records.results import timestamp
 from nsjudge.records.workspaces import WorkspaceInfo
+from nsjudge.settings import Isolation
 from nsjudge.store import redis_keys
 from nsjudge.store.database import FORMAT, Database, Hash, NewerFormat, flatten
 
@@ -32,6 +33,8 @@ class Claim(msgspec.Struct, kw_only=True):
     account: str
     cap: int
     fingerprint: str
+    # A secret that lets its holder use just this workspace.
+    token: str = ""
 
 
 class WorkspaceRecord(NamedTuple):
@@ -39,6 +42,8 @@ class WorkspaceRecord(NamedTuple):
     owner: str
     server: str
     fingerprint: str
+    account: str
+    token: str
 
 
 class ServerState(msgspec.Struct, kw_only=True):
@@ -55,6 +60,7 @@ class ServerState(msgspec.Struct, kw_only=True):
     # Since the process started, by verdict.
     calls: dict[str, int]
     enforcement: dict[str, Any]
+    isolation: Isolation = "nsjail"
 
 
 def _stored(fields: dict[bytes, bytes] | list[bytes]) -> WorkspaceRecord:
@@ -67,10 +73,18 @@ def _stored(fields: dict[bytes, bytes] | list[bytes]) -> WorkspaceRecord:
         msgspec.json.decode(text["info"], type=WorkspaceInfo),
         status="lost" if "lost" in text else "ready",
         message=text.get("lost"),
+        owner=text["owner"],
         created_at=timestamp(int(text["created_ms"])),
         expires_at=timestamp(int(text["expires_ms"])),
     )
-    return WorkspaceRecord(info, text["owner"], text["host"], text["fingerprint"])
+    return WorkspaceRecord(
+        info,
+        text["owner"],
+        text["host"],
+        text["fingerprint"],
+        text["account"],
+        text.get("token", ""),
+    )
 
 
 class Workspaces:
@@ -92,6 +106,7 @@ class Workspaces:
             "account": claim.account,
             "host": server,
             "fingerprint": claim.fingerprint,
+            "token": claim.token,
             "info": msgspec.json.encode(info),
         }
         made = self._change(

@@ -46,6 +46,7 @@ class Reaper:
         for batch_id in overdue.batches:
             self._store.batches.abort(batch_id)
         self._store.workspaces.sweep()
+        self._store.snapshots.sweep()
         _in_steps(self._store.workers.forget_dead)
         _in_steps(self._store.submissions.expire)
         self._end_unserved()  # This is last, since a Redis that is out of memory refuses it.

@@ -1,13 +1,12 @@
 """One call: carries its input and output, and holds it to its limits."""
 
-import os
 import select
 import signal
 import threading
 import time
 from collections.abc import Collection, Mapping
 from io import FileIO
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
 from msgspec.structs import replace
 
@@ -22,7 +21,7 @@ from nsjudge.sandbox import Capture, Outcome, Process
 from nsjudge.workspaces.channel import CHUNK_BYTES, Channel
 from nsjudge.workspaces.messages import Execute, Written
 from nsjudge.workspaces.session import Session, Trouble
-from nsjudge.workspaces.streams import PIPE_BYTES, Input, Outputs, read_some
+from nsjudge.workspaces.streams import PIPE_BYTES, Bell, Input, Outputs, read_some
 
 Reason = Trouble | Literal["interrupt", "wall", "output"]
 # How long something that was interrupted has to end by itself.
@@ -33,7 +32,11 @@ _FINDINGS = {
     "crowded": Finding(
         Verdict.JUDGE_ERROR, "the host ran out of memory before the workspace reached its limit"
     ),
+    "host disk": Finding(Verdict.JUDGE_ERROR, "the host's disk is nearly full"),
 }
+# Nothing but a kill stops these from getting worse.
+URGENT = ("restless", "disk", "host disk")
+_KILLED_IN_A_SHELL = 128 + signal.SIGKILL
 
 
 class Task(Protocol):
@@ -83,51 +86,50 @@ class ProcessTask:
 
 
 class Call:
-    """Other threads may use `feed`, `interrupt` and `abort`."""
+    """Other threads may use `feed`, `wake`, `interrupt` and `abort`. A local call has no `channel`."""
 
-    def __init__(self, request: Execute, channel: Channel, outputs: Outputs) -> None:
+    def __init__(self, request: Execute, channel: Channel | None) -> None:
         self.request, self.options = request, request.options
         self.stopped_for: Reason | None = None
         # Set by an interrupt. It stops the compiler, which does not run under `attend`.
         self.cancel = threading.Event()
-        self._channel, self._outputs = channel, outputs
+        # Set while processes run beside it. The kernel may then kill one of those for want of memory.
+        self.has_company = False
+        self._channel = channel
+        self._readers: Mapping[int, Stream] = {}
         keep_bytes, most_bytes = self.options.keep_output_kb << 10, int(request.output_mb * 2**20)
         keep_bytes = max(keep_bytes, HEAD_BYTES)
-        self._captures = {s: Capture(keep_bytes, most_bytes) for s in outputs.streams.values()}
-        self._is_aborted = self._was_slowed = False
+        self._captures = {s: Capture(keep_bytes, most_bytes) for s in get_args(Stream)}
+        self._is_aborted = self._was_slowed = self._saw_memory_kill = False
         self._cpu_seconds = self._wall_seconds = 0.0
         self._input = Input(request.stdin, stays_open=request.interactive)
-        self._wake_lock = threading.Lock()
-        self._wake_fd = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
-        channel.on_change = self._on_channel_change
+        self._bell = Bell()
+        self.wake = self._bell.ring
+        if channel:
+            channel.on_change = self._on_channel_change
 
-    @property
-    def streams(self) -> list[FileIO]:
-        """The stdin, stdout and stderr for the call's process."""
-        return [self._input.reader, *self._outputs.writers]
-
-    def _wake(self) -> None:
-        with self._wake_lock:
-            if self._wake_fd >= 0:
-                os.eventfd_write(self._wake_fd, 1)
+    def streams(self, outputs: Outputs) -> list[FileIO]:
+        """Returns the stdin, stdout and stderr for the call's process, whose output it then reads."""
+        self._readers = outputs.streams
+        return [self._input.reader, *outputs.writers]
 
     def _on_channel_change(self) -> None:
         """Nobody is left to take the result of a call whose caller has gone."""
-        if self._channel.broken:
+        if self._channel and self._channel.broken:
             self.interrupt()
         else:
-            self._wake()
+            self.wake()
 
     def feed(self, content: bytes, *, close: bool) -> None:
         """Adds to the call's input, and with `close` ends it."""
         self._input.add(content, close=close)
-        self._wake()
+        self.wake()
 
     def interrupt(self) -> None:
         """Asks the call to stop. It is killed if it still runs after GRACE_SECONDS."""
         self._stop_for("interrupt")
         self.cancel.set()
-        self._wake()
+        self.wake()
 
     def abort(self) -> None:
         """Stops the call with no time to finish, because its workspace has ended."""
@@ -135,12 +137,12 @@ class Call:
         self.interrupt()
 
     def _stop_for(self, reason: Reason | None) -> None:
-        """The first reason counts, but a want of memory must be dealt with whenever it comes."""
-        if reason in ("memory", "crowded") or (reason and self.stopped_for is None):
+        """The first reason counts, but trouble in the box must be dealt with whenever it comes."""
+        if reason in ("memory", "crowded", *URGENT) or (reason and self.stopped_for is None):
             self.stopped_for = reason
 
     def attend(self, session: Session, task: Task) -> None:
-        """Carries the task's input and output until it is over, and leaves the session paused."""
+        """Carries the task's input and output until it is over."""
         began, earlier_cpu_seconds = time.monotonic(), session.cpu_seconds
         deadline, check_at = began + self.request.timeout_seconds, began + session.check_seconds
         kill_at, is_told = None, False
@@ -155,7 +157,7 @@ class Call:
             if reason := self.stopped_for:
                 kill_at = kill_at or now + GRACE_SECONDS
                 # Without a cgroup nothing but this stops the memory from growing.
-                is_urgent = reason == "restless" or (reason == "memory" and not session.has_cgroup)
+                is_urgent = reason in URGENT or (reason == "memory" and not session.has_cgroup)
                 if is_urgent or self._is_aborted or now >= kill_at:
                     task.kill()
                     break
@@ -163,14 +165,20 @@ class Call:
                 is_told = is_told or task.interrupt(reason)
             ready = self._wait(session, task, min(check_at, kill_at or deadline) - now)
         self._wall_seconds = time.monotonic() - began
-        session.pause()
-        self._stop_for(session.check())
+        self._take_trouble(session)
         self._cpu_seconds = session.cpu_seconds - earlier_cpu_seconds
-        for fd in self._outputs.streams:
+        for fd in self._readers:
             self._read(fd, PIPE_BYTES)
 
+    def _take_trouble(self, session: Session) -> None:
+        trouble = session.check()
+        if trouble == "memory" and self.has_company and session.has_cgroup:
+            self._saw_memory_kill = True
+        else:
+            self._stop_for(trouble)
+
     def _check(self, session: Session) -> None:
-        self._stop_for(session.check())
+        self._take_trouble(session)
         if not self.stopped_for:
             if session.debt_seconds():
                 session.pause()
@@ -181,8 +189,9 @@ class Call:
     def _wait(self, session: Session, task: Task, seconds: float) -> Collection[int]:
         poll = select.poll()
         # While the caller is behind, the pipes fill up and hold the program back.
-        may_read = self._channel.has_room() or self._channel.broken or not self.request.streamed
-        for fd in (session.fd, self._wake_fd, *(self._outputs.streams if may_read else ())):
+        channel = self._channel if self.request.streamed else None
+        may_read = channel is None or channel.has_room() or channel.broken
+        for fd in (session.fd, self._bell.fd, *(self._readers if may_read else ())):
             poll.register(fd, select.POLLIN)
         if (write_end := self._input.pump()) is not None:
             poll.register(write_end, select.POLLOUT)
@@ -190,23 +199,23 @@ class Call:
             poll.register(fd, events)
         ready = dict(poll.poll(max(seconds, 0) * 1000))
         for fd in ready:
-            if fd in self._outputs.streams:
+            if fd in self._readers:
                 self._read(fd, CHUNK_BYTES)
-            elif fd == self._wake_fd:
-                os.eventfd_read(fd)
+            elif fd == self._bell.fd:
+                self._bell.silence()
             elif fd == session.fd:
                 session.listen()
         return ready
 
     def _read(self, fd: int, size_bytes: int) -> None:
-        self.write(self._outputs.streams[fd], read_some(fd, size_bytes))
+        self.write(self._readers[fd], read_some(fd, size_bytes))
 
     def write(self, stream: Stream, content: bytes) -> None:
         """Captures output within its limit, and sends it on if the call is streamed."""
         capture = self._captures[stream]
         if content and not capture.over_limit:
             capture.add(content)
-            if self.request.streamed:
+            if self._channel and self.request.streamed:
                 self._channel.send(Written(stream, content), wait=False)
             if capture.over_limit:
                 self._stop_for("output")
@@ -217,6 +226,8 @@ class Call:
         `exit_code` is for code after which the interpreter lives on, so that nothing has `ended`.
         """
         reason, outcome = self.stopped_for, ended or Outcome(exit_code=exit_code)
+        if self._saw_memory_kill and was_killed(outcome):
+            reason = self.stopped_for = reason or "memory"
         exceeded = reason if reason in ("wall", "memory", "output") else outcome.exceeded
         return replace(
             outcome,
@@ -266,6 +277,8 @@ class Call:
     ) -> CallResult:
         if finding is None or finding.verdict == Verdict.RUNTIME_ERROR:
             finding = _FINDINGS.get(self.stopped_for or "") or usual or finding or COMPLETED
+        if self.stopped_for == "disk":
+            finding = Finding(Verdict.OUTPUT_LIMIT_EXCEEDED, over_disk(session))
         if outcome.signal == signal.SIGXFSZ:
             problem = f"wrote a file of more than {session.limits.file_bytes >> 20} MB"
             finding = Finding(Verdict.OUTPUT_LIMIT_EXCEEDED, problem)
@@ -284,6 +297,14 @@ class Call:
     def close(self) -> None:
         """Releases the call's descriptors."""
         self._input.close()
-        with self._wake_lock:
-            os.close(self._wake_fd)
-            self._wake_fd = -1
+        self._bell.close()
+
+
+def was_killed(outcome: Outcome) -> bool:
+    """True if SIGKILL ended the command, or the child that its shell waited for."""
+    return outcome.signal == signal.SIGKILL or outcome.exit_code == _KILLED_IN_A_SHELL
+
+
+def over_disk(session: Session) -> str:
+    """Says that the files on disk have passed their quota."""
+    return f"the workspace's files passed its quota of {session.limits.file_bytes >> 20} MB"

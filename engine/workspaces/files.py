@@ -1,49 +1,23 @@
-"""The files in a workspace's /work, with errors in the API's terms. No link is followed."""
+"""A workspace's files as its programs see them, with errors in the API's terms.
+
+A path is absolute, or else relative to the working folder. Links lead where they do inside.
+"""
 
 import contextlib
 import errno
 import os
-import time
+import posixpath
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import IO, BinaryIO
 
 from nsjudge.errors import Conflict, InvalidInput, NotFound, TooLarge
 from nsjudge.records.results import timestamp
-from nsjudge.records.workspaces import MAX_PATH_BYTES, FileInfo
-from nsjudge.sandbox import FileStatus, Space
+from nsjudge.records.workspaces import FileChange, FileInfo
+from nsjudge.sandbox import HOME, WORK, FileStatus, Space
 from nsjudge.workspaces.session import Session
 
-_CLOCK_REALTIME_COARSE = 5
+MOST_ENTRIES = 1_000_000
 _COPY_BYTES = 1 << 20
-_LONGEST_TICK_SECONDS = 0.02
-
-
-class State(NamedTuple):
-    """Enough of a file's status to tell that it has changed."""
-
-    is_folder: bool
-    is_executable: bool
-    size_bytes: int
-    inode: int
-    modified_ns: int
-    changed_ns: int
-
-    @classmethod
-    def of(cls, status: FileStatus) -> "State":
-        """Returns the state of a file or folder. A folder's size and times do not count."""
-        if status.is_folder:
-            return cls(True, True, 0, status.inode, 0, 0)
-        return cls(
-            False,
-            status.is_executable,
-            status.size_bytes,
-            status.inode,
-            status.modified_ns,
-            status.changed_ns,
-        )
-
-
-Snapshot = dict[str, State]
 
 
 def as_text(path: str) -> str:
@@ -51,157 +25,219 @@ def as_text(path: str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def size_of(file: BinaryIO) -> int:
+def size_of(file: IO[bytes]) -> int:
     """Returns the size of an open file, and rewinds it."""
     size_bytes = file.seek(0, os.SEEK_END)
     file.seek(0)
     return size_bytes
 
 
-def describe(path: str, state: State, modified_ns: int | None = None) -> FileInfo:
-    """Describes a file or folder as the API shows it."""
-    # A program may set any time at all.
-    modified_ms = min(max((modified_ns or state.modified_ns) // 1_000_000, 0), 253_402_300_799_000)
-    return FileInfo(
-        path=as_text(path),
-        type="folder" if state.is_folder else "file",
-        size_bytes=state.size_bytes,
-        modified_at=timestamp(modified_ms),
-    )
-
-
-def changed(before: Snapshot, after: Snapshot) -> list[str]:
-    """Returns the paths that are new or different in `after`."""
-    return [path for path, state in after.items() if before.get(path) != state]
-
-
-def let_clock_move(snapshot: Snapshot) -> None:
-    """Waits for the kernel's next tick if need be, so that a later change gets a later file time."""
-    newest_ns = max((state.changed_ns for state in snapshot.values()), default=0)
-    deadline = time.monotonic() + _LONGEST_TICK_SECONDS
-    while (
-        time.clock_gettime_ns(_CLOCK_REALTIME_COARSE) == newest_ns and time.monotonic() < deadline
-    ):
-        time.sleep(0.0005)
+def is_real_folder(status: FileStatus) -> bool:
+    """False for a link to a folder."""
+    return status.is_folder and status.link_target is None
 
 
 class Files:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, folder: str = WORK) -> None:
+        self.folder, self._session = folder, session
         self.quota_bytes = session.limits.file_bytes
+
+    def absolute(self, path: str) -> str:
+        return posixpath.join(self.folder, path).rstrip("/") or "/"
+
+    def relative(self, path: str) -> str:
+        """Returns a path below the working folder without that, and any other as it is."""
+        return path.removeprefix(posixpath.join(self.folder, ""))
+
+    def describe(self, status: FileStatus) -> FileInfo:
+        """Describes a file or folder as the API shows it."""
+        # A program may set any time at all.
+        modified_ms = min(max(status.modified_ns // 1_000_000, 0), 253_402_300_799_000)
+        return FileInfo(
+            path=as_text(self.relative(status.path)),
+            type="folder" if status.is_folder else "file",
+            size_bytes=0 if status.is_folder else status.size_bytes,
+            modified_at=timestamp(modified_ms),
+            mode=f"{status.permissions:03o}",
+            link_target=status.link_target and as_text(status.link_target),
+        )
+
+    def named(self, path: str) -> str:
+        """Quotes a path for a message."""
+        return repr(as_text(self.relative(path))[:200])
 
     def over_quota(self, what: str) -> TooLarge:
         """Returns the error which says that `what` does not fit in the workspace."""
-        quota = f"{self.quota_bytes >> 20} MB (workspace_disk_mb)"
+        quota = f"{self.quota_bytes >> 20} MB (disk_mb)"
         return TooLarge(f"{what} would pass the workspace's quota of {quota}", "quota_exceeded")
 
     @contextlib.contextmanager
-    def _explained(self, path: str, *, is_new: bool = False) -> Iterator[None]:
+    def explained(self, path: str, *, is_new: bool = False) -> Iterator[None]:
+        """Turns an OSError about a path into the API's error."""
         try:
             yield
         except OSError as error:
-            raise self._explain(error, repr(as_text(path)[:200]), is_new) from None
+            raise self._explain(error, path, is_new) from None
 
-    def _explain(self, error: OSError, name: str, is_new: bool) -> Exception:
+    def _explain(self, error: OSError, path: str, is_new: bool) -> Exception:
+        name = self.named(path)
         if error.errno in (errno.ENOSPC, errno.EFBIG):
-            if is_new and self._space().free_files == 0:
-                problem = (
-                    f"{name} would pass the limit of {self._space().most_files} files and folders"
-                )
+            if is_new and (space := self.space(path)).free_files == 0:
+                problem = f"{name} would pass the limit of {space.most_files} files and folders"
                 return TooLarge(problem, "quota_exceeded")
             return self.over_quota(name)
         if error.errno in (errno.EACCES, errno.EPERM):
             return Conflict(f"the permissions of {name}, or of a folder above it, forbid that")
-        if error.errno in (errno.EISDIR, errno.ENOTEMPTY):
+        if error.errno in (errno.EROFS, errno.EBUSY):
+            problem = f"{name} is read-only; a workspace writes below {WORK}, {HOME} and /tmp"
+            return InvalidInput(problem, "invalid_file_name")
+        if error.errno in (errno.EISDIR, errno.ENOTEMPTY, errno.EEXIST):
             return Conflict(f"{name} is a folder")
         if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENXIO):
             if is_new:
-                return Conflict(f"a part of {name} is not a folder; links are not followed")
-            hint = "" if error.errno == errno.ENOENT else "; links and pipes do not count"
+                return Conflict(f"a part of {name} is not a folder")
+            hint = "; pipes, sockets and devices do not count" * (error.errno == errno.EINVAL)
             return NotFound(f"there is no file {name}{hint}", "file_not_found")
+        if error.errno in (errno.ENAMETOOLONG, errno.E2BIG):
+            return Conflict(f"{name}: {error.strerror}")
         return error
 
-    def _space(self) -> Space:
+    def space(self, path: str = WORK) -> Space:
+        """Says how much room there is where a path lies."""
         with self._session.held() as box:
-            return box.files.space()
+            return box.files.space("/tmp" if self.absolute(path).startswith("/tmp/") else WORK)
 
-    def snapshot(self) -> Snapshot:
-        """Returns the state of every file and folder."""
-        with self._session.held() as box:
-            return {
-                entry.path: State.of(entry)
-                for entry in box.files.walk()
-                if len(os.fsencode(entry.path)) <= MAX_PATH_BYTES
-            }
+    def status(self, path: str, *, follow: bool = True) -> FileStatus:
+        """Describes a file or a folder, and without `follow` also a link."""
+        with self.explained(path), self._session.held() as box:
+            return box.files.status(self.absolute(path), follow=follow)
 
-    def status(self, path: str) -> FileStatus:
-        """Describes a regular file."""
-        with self._explained(path), self._session.held() as box:
-            return box.files.status(path)
+    def checked_folder(self, path: str | None, field: str = "cwd") -> str:
+        """Returns a folder's absolute path, or refuses the field that names it."""
+        if not path:
+            return self.folder
+        with contextlib.suppress(NotFound):
+            if self.status(path).is_folder:
+                return self.absolute(path)
+        raise InvalidInput.at(field, f"there is no folder {self.named(path)}", "not_a_folder")
 
-    def open(self, path: str) -> BinaryIO | list[FileInfo]:
-        """Returns a file to read, or what a folder holds."""
-        with self._explained(path), self._session.held() as box:
+    def entries(self, path: str) -> list[FileStatus]:
+        """Lists a folder's files, folders and links."""
+        with self.explained(path), self._session.held() as box:
+            return box.files.entries(self.absolute(path))
+
+    def walk(
+        self, path: str, depth: float = float("inf"), *, is_strict: bool = True
+    ) -> Iterator[FileStatus]:
+        """Lists what is below a folder, each folder before its content, and enters no link.
+
+        Unless it `is_strict`, what cannot be read is left out.
+        """
+        waiting, count = [(path, 1)], 0
+        while waiting:
+            folder, level = waiting.pop()
             try:
-                return box.files.open(path)
-            except IsADirectoryError:
-                entries = box.files.entries(path)
-        return [describe(entry.path, State.of(entry), entry.modified_ns) for entry in entries]
+                entries = self.entries(folder)
+            except InvalidInput as error:
+                if is_strict and (level == 1 or not isinstance(error, NotFound)):
+                    raise
+                continue
+            if (count := count + len(entries)) > MOST_ENTRIES:
+                raise TooLarge(f"{self.named(path)} holds more than {MOST_ENTRIES} files")
+            yield from entries
+            if level < depth:
+                waiting += [(e.path, level + 1) for e in reversed(entries) if is_real_folder(e)]
 
-    def open_file(self, path: str) -> BinaryIO:
-        """Returns a file to read, and refuses a folder."""
-        if isinstance(file := self.open(path), list):
-            raise Conflict(f"{as_text(path)[:200]!r} is a folder")
-        return file
+    def open(self, path: str) -> BinaryIO:
+        """Returns a file to read."""
+        with self.explained(path), self._session.held() as box:
+            return box.files.open(self.absolute(path))
 
     def check_room(self, path: str, size_bytes: int) -> None:
         """Refuses a file that would not fit, before the one that it replaces is touched."""
-        space, freed_bytes = self._space(), 0
+        space, freed_bytes = self.space(path), 0
         with contextlib.suppress(InvalidInput):
-            old = self.status(path)
-            freed_bytes = old.stored_bytes if old.links == 1 else 0
+            freed_bytes = self.status(path).stored_bytes
         if size_bytes > space.free_bytes + freed_bytes:
-            raise self.over_quota(repr(as_text(path)[:200]))
+            raise self.over_quota(self.named(path))
 
-    def write(
-        self, path: str, source: BinaryIO, size_bytes: int, *, executable: bool = False
-    ) -> FileInfo:
-        """Copies that much from the start of `source`, and makes the folders on the way."""
-        with self._explained(path, is_new=True):
+    def write(self, path: str, source: IO[bytes], size_bytes: int) -> None:
+        """Copies that much from `source`, and makes the folders on the way. A file keeps its mode."""
+        with self.explained(path, is_new=True):
             with self._session.held() as box:
-                file = box.files.create(path, executable=executable)
+                file = box.files.overwrite(self.absolute(path))
             try:
                 with file:
-                    source.seek(0)
-                    left_bytes = size_bytes
-                    while chunk := source.read(min(left_bytes, _COPY_BYTES)):
-                        left_bytes -= file.write(chunk)
+                    while size_bytes and (chunk := source.read(min(size_bytes, _COPY_BYTES))):
+                        size_bytes -= file.write(chunk)
             except OSError:
                 with contextlib.suppress(InvalidInput):  # Half a file would pass for a whole one.
                     self.remove(path)
                 raise
-        return describe(path, State.of(self.status(path)))
 
     def make_folder(self, path: str) -> None:
-        """Makes a folder."""
-        with self._explained(path, is_new=True), self._session.held() as box:
-            box.files.make_folder(path)
+        """Makes a folder and those above it."""
+        if self.absolute(path) != "/":
+            with self.explained(path, is_new=True), self._session.held() as box:
+                box.files.make_folder(self.absolute(path))
+
+    def make_link(self, path: str, target: str) -> None:
+        with self.explained(path, is_new=True), self._session.held() as box:
+            box.files.make_link(self.absolute(path), target)
+
+    def set_mode(self, path: str, permissions: int, modified_seconds: int = 0) -> None:
+        with self.explained(path), self._session.held() as box:
+            box.files.set_mode(self.absolute(path), permissions, modified_seconds)
 
     def remove(self, path: str) -> None:
-        """Deletes a file, or a folder with all that it holds."""
-        with self._explained(path), self._session.held() as box:
-            box.files.remove(path)
+        """Deletes a file, a link, or a folder with all that it holds."""
+        if self.absolute(path) in (WORK, HOME, "/tmp"):
+            raise InvalidInput.at(
+                "path", f"{path!r} is one of /work, {HOME} and /tmp", "invalid_file_name"
+            )
+        with self.explained(path), self._session.held() as box:
+            box.files.remove(self.absolute(path))
 
-    def copy_from(self, other: "Files", snapshot: Snapshot, paths: list[str]) -> None:
-        """Copies these paths from another box. Skips those that are unreadable or have gone."""
-        # Holes and hard links take little room until they are copied.
-        if sum(snapshot[path].size_bytes for path in paths) > self.quota_bytes:
-            raise self.over_quota("a copy of the files")
-        for path in paths:
-            state = snapshot[path]
-            with contextlib.suppress(NotFound, Conflict):
-                if state.is_folder:
-                    self.make_folder(path)
-                    continue
-                with other.open_file(path) as file:
-                    self.write(path, file, state.size_bytes, executable=state.is_executable)
+    def move(self, path: str, target: str) -> None:
+        """Renames a file or a folder. Between two file systems it is copied and then deleted."""
+        status = self.status(path, follow=False)
+        if self.absolute(target).startswith(f"{status.path}/"):
+            raise Conflict(f"{self.named(path)} cannot be moved into itself")
+        with self.explained(target, is_new=True), self._session.held() as box:
+            try:
+                return box.files.move(status.path, self.absolute(target))
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
+        with contextlib.suppress(NotFound):
+            if self.status(target, follow=False)[1:] == status[1:]:  # /work is also /home/user.
+                return None
+        entries = [status, *(self.walk(path) if is_real_folder(status) else ())]
+        self.check_room(target, sum(entry.size_bytes for entry in entries))
+        for entry in entries:
+            self.copy(self, entry, self.absolute(target) + entry.path.removeprefix(status.path))
+        return self.remove(path)
+
+    def copy(self, other: "Files", status: FileStatus, target: str) -> None:
+        """Copies one file, link or empty folder from `other`."""
+        if status.link_target:
+            self.make_link(target, status.link_target)
+        elif status.is_folder:
+            self.make_folder(target)
+        else:
+            with other.open(status.path) as file:
+                self.write(target, file, status.size_bytes)
+            self.set_mode(target, status.permissions)
+
+    def change(self, change: FileChange) -> FileInfo:
+        """Makes a change, and describes the file after it."""
+        if change.folder:
+            self.make_folder(change.path)
+        if change.link_to:
+            self.make_link(change.path, change.link_to)
+        if change.move_to:
+            self.move(change.path, change.move_to)
+        path = change.move_to or change.path
+        if change.mode:
+            self.set_mode(path, int(change.mode, 8))
+        return self.describe(self.status(path, follow=False))

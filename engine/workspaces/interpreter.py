@@ -1,4 +1,4 @@
-"""The lasting interpreter, seen from outside. It runs the user's code, so it may say anything."""
+"""A lasting interpreter, seen from outside. It runs the user's code, so it may say anything."""
 
 import contextlib
 import os
@@ -12,14 +12,16 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from nsjudge.checking import Finding
 from nsjudge.checking.finding import shorten
 from nsjudge.records import Verdict
-from nsjudge.records.workspaces import CodeError
-from nsjudge.sandbox import Command, Outcome
+from nsjudge.records.workspaces import CodeError, Display
+from nsjudge.sandbox import Command, Outcome, Stream
 from nsjudge.workspaces.call import Reason
 from nsjudge.workspaces.session import Session, is_readable
+from nsjudge.workspaces.streams import Outputs
 
 # Room in an answer for its error, and for the JSON around its fields.
 _SPARE_BYTES = 1 << 20
@@ -33,6 +35,7 @@ class Answer(Struct, kw_only=True):
     value: str | None = None
     error: CodeError | None = None
     figures: Annotated[list[bytes], Meta(max_length=100)] = []
+    displays: Annotated[list[Display], Meta(max_length=100)] = []
     truncated: bool = False
 
     def finding(self) -> Finding | None:
@@ -49,7 +52,12 @@ class Answer(Struct, kw_only=True):
 class Interpreter:
     """While it runs code, it is the Task of that call."""
 
-    def __init__(self, session: Session, command: Command, outputs: Sequence[FileIO]) -> None:
+    def __init__(self, session: Session, command: Command, *, takes_input: bool) -> None:
+        # They last, so that a child from one call, as in a pool, can write in the next.
+        self.outputs = Outputs()
+        self.calls = 0
+        self.has_started = False
+        self._takes_input, self._marks = takes_input, session.new_marks()
         self.outcome: Outcome | None = None
         self.answer: Answer | None = None
         self.broke_protocol = False
@@ -60,8 +68,12 @@ class Interpreter:
         self._is_idle = self._has_begun = self._has_hung_up = False
         self._control, theirs = socket.socketpair()
         self._control.setblocking(False)
-        with theirs, FileIO(os.devnull) as nothing:
-            self._process = session.start(command, [nothing, *outputs, theirs])
+        with theirs, FileIO(os.devnull) as nothing, contextlib.ExitStack() as undo:
+            undo.callback(self.close)
+            streams: list[Stream] = [nothing, *self.outputs.writers, theirs]
+            marked = replace(command, mark=self._marks.start)
+            self._process = session.start(marked, streams, waits=True)
+            undo.pop_all()
 
     def has_ended(self) -> bool:
         """Returns True if the interpreter's process has ended, and keeps its outcome."""
@@ -77,14 +89,28 @@ class Interpreter:
         with contextlib.suppress(OSError):
             self._unsent = line[socket.send_fds(self._control, [line], fds) :]
 
-    def run(self, code: str, streams: Sequence[FileIO], keep_bytes: int, figure_bytes: int) -> None:
-        """Sends code to run with these streams. `advance` then collects the answer."""
-        self._most_bytes = _SPARE_BYTES + _JSON_BYTES_PER_BYTE * keep_bytes + figure_bytes
-        self._send({"code": code, "keep_bytes": keep_bytes, "figure_bytes": figure_bytes}, streams)
+    @property
+    def _mark_of_call(self) -> int:
+        return self._marks[self.calls % len(self._marks)]
 
-    def end_other_processes(self, seconds: float) -> bool:
-        """Has the interpreter end all other processes. Returns True if it did so in time."""
-        self._send({})
+    def run(
+        self,
+        request: Mapping[str, object],
+        streams: Sequence[FileIO],
+        keep_bytes: int,
+        figure_bytes: int,
+    ) -> None:
+        """Sends code to run with these streams. `advance` then collects the answer."""
+        self.calls += 1
+        self._most_bytes = _SPARE_BYTES + 2 * _JSON_BYTES_PER_BYTE * keep_bytes + figure_bytes
+        more = {"keep_bytes": keep_bytes, "figure_bytes": figure_bytes, "mark": self._mark_of_call}
+        self._send({**request, **more}, streams if self._takes_input else ())
+
+    def end_processes_of_call(self, seconds: float) -> bool:
+        """Has the interpreter end what the latest call started. Returns True if it did so in time."""
+        if not self._takes_input:  # Node cannot mark its calls.
+            self._session.kill_marked(self._marks)
+        self._send({"mark": self._mark_of_call})
         return self.wait_idle(seconds)
 
     def wait_idle(self, seconds: float) -> bool:
@@ -132,7 +158,7 @@ class Interpreter:
 
     def _handle_line(self, line: bytes) -> None:
         if line == b"idle" and not self._is_idle:
-            self._is_idle = True
+            self._is_idle = self.has_started = True
         elif line == b"begun" and not self._has_begun:
             self._has_begun = True
         elif not self.broke_protocol:
@@ -148,12 +174,12 @@ class Interpreter:
         return self._has_begun
 
     def kill(self) -> None:
-        """Kills the interpreter and every other process, since only it could have waited for them."""
-        if self.has_ended():
-            self._session.signal(signal.SIGKILL)
-        else:
-            self.outcome = self._session.kill(self._process, with_all_others=True)
+        """Kills the interpreter and all that it has started, since only it could have waited for them."""
+        if not self.has_ended():
+            self.outcome = self._session.kill(self._process)
+        self._session.kill_marked(self._marks)
 
     def close(self) -> None:
-        """Closes the control socket."""
+        """Closes the control socket and the pipes."""
         self._control.close()
+        self.outputs.close()

@@ -5,6 +5,7 @@ import threading
 import time
 
 import msgspec
+from msgspec.structs import replace
 
 from nsjudge.errors import InvalidInput, Overloaded, Unavailable
 from nsjudge.judging import Judge
@@ -12,8 +13,8 @@ from nsjudge.logs import log
 from nsjudge.records.workspaces import WorkspaceInfo
 from nsjudge.store.database import OUTAGE
 from nsjudge.store.workspaces import Workspaces, lost_workspace, no_workspace
-from nsjudge.workspaces import messages, template
-from nsjudge.workspaces.pool import WorkspacePool
+from nsjudge.workspaces import messages
+from nsjudge.workspaces.pool import WorkspacePool, describe
 from nsjudge.workspaces.workspace import Workspace
 
 _FORGOTTEN = "its host no longer has it"
@@ -49,21 +50,14 @@ class LiveWorkspaces:
 
     def _assign(self, request: messages.Create, server: str) -> WorkspaceInfo | None:
         claim, metadata = request.claim, msgspec.json.decode(request.metadata)
-        workspace = self._pool.take(request.language, request.environment)
-        described = WorkspaceInfo(
-            id=claim.id,
-            language=workspace.template.toolchain_id.language,
-            language_version=workspace.template.toolchain.version,
-            environment=request.environment,
-            limits=template.stated_limits(self._settings),
-            metadata=metadata,
-        )
+        workspace = self._pool.take(request.blueprint)
+        described = replace(describe(workspace, self._settings), id=claim.id, metadata=metadata)
         info = None
         try:
             info = self._records.create(claim, described, server, request.life_seconds)
         finally:
             if info is None:
-                self._pool.put_back(workspace)
+                workspace.destroy("it was never used")
         if info:
             workspace.id, workspace.owner = claim.id, claim.owner
             workspace.deadline = time.monotonic() + request.life_seconds

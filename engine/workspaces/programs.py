@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from nsjudge.cores import default_worker_count
-from nsjudge.errors import Cancelled, Conflict, NotFound, TooLarge
+from nsjudge.errors import Cancelled, Conflict, InvalidInput, NotFound, TooLarge
 from nsjudge.execution import (
     SOLUTION,
     BoxSet,
@@ -21,11 +21,15 @@ from nsjudge.execution import (
 )
 from nsjudge.judging import Judge
 from nsjudge.records import Verdict, requirements
-from nsjudge.records.workspaces import CallResult
+from nsjudge.records.workspaces import CallResult, WorkspaceLimits
+from nsjudge.sandbox import WORK, FileStatus
 from nsjudge.workspaces import template
 from nsjudge.workspaces.call import Call, ProcessTask
-from nsjudge.workspaces.files import Files, Snapshot, changed, let_clock_move, size_of
+from nsjudge.workspaces.changes import Changes
+from nsjudge.workspaces.files import Files, size_of
+from nsjudge.workspaces.kit import HARNESS
 from nsjudge.workspaces.session import Session
+from nsjudge.workspaces.streams import Outputs
 
 _LEAST_MEMORY_MB = 16
 # The C library holds back what goes to a pipe, and these are linked statically.
@@ -38,35 +42,38 @@ class Programs:
         # A compiler has limits of its own, which are not the workspace's.
         self._compilers = threading.Semaphore(default_worker_count())
 
-    def assemble(self, call: Call, files: Files) -> Program:
+    def assemble(self, call: Call, files: Files, limits: WorkspaceLimits) -> Program:
         """Raises InvalidInput for what is wrong with the request."""
         options, toolchains = call.options, self._judge.toolchains
+        if files.folder == "/":
+            problem = "a program works on a copy of the working folder, and this image has none"
+            raise InvalidInput.at("language", f"{problem}; run a command", "unsupported_language")
         toolchain_id, toolchain = template.find(
             toolchains, options.language or "", options.environment
         )
         requirements.check_flags(options.flags, toolchains.catalog.describe(toolchain_id.language))
         definition = toolchain.definition
         step = replace(definition.run, host=[], env=template.UNBUFFERED | definition.run.env)
+        # A fork server buffers its streams.
+        spec = replace(toolchain.run_spec, fork_server=(), fork_server_variables=())
         toolchain = replace(
             toolchain,
             definition=replace(definition, run=step),
-            run_spec=template.plain_spec(toolchain, self._settings),
+            run_spec=template.with_room(spec, limits.disk_mb, self._settings),
         )
         included = self._included(options.include, files)
         program = assemble(toolchain, call.request.source, included, options.entry, options.flags)
         suffix = PurePosixPath(definition.source_file).suffix
         if not (call.request.streamed and suffix in _UNBUFFERED_SUFFIXES):
             return program
-        added = {
-            f"nsjudge_unbuffered{suffix}": (template.HARNESS / "nsjudge_unbuffered.c").read_bytes()
-        }
+        added = {f"nsjudge_unbuffered{suffix}": (HARNESS / "nsjudge_unbuffered.c").read_bytes()}
         return replace(program, files={**program.files, **added})
 
     def _included(self, paths: list[str], files: Files) -> dict[str, bytes]:
         most_mb = self._settings.max_result_mb
         room_bytes, included = most_mb << 20, {}
         for path in paths:
-            with files.open_file(path) as file:
+            with files.open(path) as file:
                 if (room_bytes := room_bytes - (size := size_of(file))) < 0:
                     raise TooLarge.at(
                         "include", f"is over the limit of {most_mb} MB (max_result_mb)"
@@ -85,60 +92,68 @@ class Programs:
             self._compilers.release()
 
     def run(
-        self, call: Call, program: Program, files: Files, owner: str, held_bytes: int
+        self,
+        call: Call,
+        program: Program,
+        files: Files,
+        limits: WorkspaceLimits,
+        owner: str,
+        held_bytes: int,
     ) -> CallResult:
         """Builds the program and runs it. `held_bytes` is the memory that the workspace uses."""
         try:
             with self._judge.session(restock=False) as judging:
                 boxes = judging.boxes
                 boxes.cancel = call.cancel
-                build = self._build(boxes, program, owner)
+                build = self._build(boxes, program, owner, limits.memory_mb)
                 if build.report and not build.ok:
                     message = verdicts.of_compiling(build.report).message
                     return _not_run(Verdict.COMPILE_ERROR, message, compile=build.report)
-                return self._run(call, self._launcher(call, boxes, build, held_bytes), files)
+                launcher = _launcher(call, boxes, build, limits, held_bytes)
+                return self._run(call, launcher, files, limits)
         except Cancelled:
             return _not_run(Verdict.RUNTIME_ERROR, "was interrupted", interrupted=True)
 
-    def _build(self, boxes: BoxSet, program: Program, owner: str) -> Build:
+    def _build(self, boxes: BoxSet, program: Program, owner: str, memory_mb: int) -> Build:
         with contextlib.ExitStack() as stack:
             if program.toolchain.definition.compile:
                 stack.enter_context(self._compiler_turn(boxes.cancel))
-            memory_mb = self._settings.workspace_memory_mb
             build = self._judge.builder.build(boxes, program, SOLUTION, owner, memory_mb)
         # A syntax check that finds nothing is not reported.
         checked = with_syntax_checked(boxes, build, SOLUTION)
         return build if checked.ok else checked
 
-    def _launcher(self, call: Call, boxes: BoxSet, build: Build, held_bytes: int) -> Launcher:
-        """The program gets the memory that the rest of the workspace leaves."""
-        settings, step = self._settings, build.program.toolchain.definition.run
-        left_mb = settings.workspace_memory_mb - (held_bytes >> 20) - step.memory_allowance_mb
-        limits = call.limits(max(left_mb, _LEAST_MEMORY_MB), settings.workspace_processes)
-        # Those that came from the workspace arrive with the copy of its files.
-        beside = {n: c for n, c in build.work_files.items() if n not in call.options.include}
-        return Launcher(boxes, SOLUTION, replace(build, work_files=beside), limits)
-
-    def _run(self, call: Call, launcher: Launcher, files: Files) -> CallResult:
-        settings, whole = self._settings, template.run_limits(self._settings)
+    def _run(
+        self, call: Call, launcher: Launcher, files: Files, own: WorkspaceLimits
+    ) -> CallResult:
+        whole = template.run_limits(own, self._settings)
         limits = replace(
             launcher.run_limits, cpu_seconds=whole.cpu_seconds, file_bytes=whole.file_bytes
         )
         box = launcher.new_box()
-        session = Session(box, self._judge.pool.backend, limits, settings.workspace_cores)
-        copies, originals = Files(session), files.snapshot()
-        copies.copy_from(files, originals, list(originals))
-        command = launcher.stage(box, call.options.argv, {}, present=originals).command
-        before = copies.snapshot()
-        let_clock_move(before)
-        with session.start(command, call.streams, alone=True) as process:
+        session = Session(box, self._judge.pool.backend, limits, own.cores)
+        copies, originals = Files(session), Changes(files, files.folder).take()[0]
+        _copy(files, originals, copies)
+        present = {files.relative(status.path) for status in originals}
+        command = launcher.stage(box, call.options.argv, {}, present=present).command
+        command = replace(command, variables={**command.variables, **call.options.env})
+        changes = Changes(copies, WORK)
+        changes.begin()
+        with (
+            contextlib.closing(Outputs()) as outputs,
+            session.start_alone(command, call.streams(outputs)) as process,
+        ):
             task = ProcessTask(session, process)
             call.attend(session, task)
             outcome = call.outcome(session, process.outcome)
         result = call.program_result(session, outcome, launcher, task.starved_seconds)
         result.compile = launcher.build.report
+        made, gone = changes.take()
+        for status in gone:
+            with contextlib.suppress(NotFound, Conflict):
+                files.remove(copies.relative(status.path))
         try:
-            _copy_back(copies, before, files)
+            _copy(copies, made, files)
         except TooLarge as error:
             if result.verdict == Verdict.COMPLETED:
                 result.verdict = Verdict.OUTPUT_LIMIT_EXCEEDED
@@ -147,13 +162,26 @@ class Programs:
         return result
 
 
-def _copy_back(copies: Files, before: Snapshot, files: Files) -> None:
-    after = copies.snapshot()
-    for path, state in before.items():
-        if path not in after or after[path].is_folder != state.is_folder:
-            with contextlib.suppress(NotFound, Conflict):
-                files.remove(path)
-    files.copy_from(copies, after, changed(before, after))
+def _launcher(
+    call: Call, boxes: BoxSet, build: Build, own: WorkspaceLimits, held_bytes: int
+) -> Launcher:
+    """The program gets the memory that the rest of the workspace leaves."""
+    step = build.program.toolchain.definition.run
+    left_mb = own.memory_mb - (held_bytes >> 20) - step.memory_allowance_mb
+    limits = call.limits(max(left_mb, _LEAST_MEMORY_MB), own.processes)
+    # Those that came from the workspace arrive with the copy of its files.
+    beside = {n: c for n, c in build.work_files.items() if n not in call.options.include}
+    return Launcher(boxes, SOLUTION, replace(build, work_files=beside), limits)
+
+
+def _copy(source: Files, entries: list[FileStatus], target: Files) -> None:
+    """Copies files from one working folder to another. Skips those that are unreadable or have gone."""
+    # Holes and hard links take little room until they are copied.
+    if sum(entry.size_bytes for entry in entries if not entry.is_folder) > target.quota_bytes:
+        raise target.over_quota("a copy of the files")
+    for entry in entries:
+        with contextlib.suppress(NotFound, Conflict):
+            target.copy(source, entry, source.relative(entry.path))
 
 
 def _not_run(verdict: Verdict, message: str | None, **fields: object) -> CallResult:

@@ -20,11 +20,14 @@ from nsjudge.judging import Judge
 from nsjudge.linux import read_text
 from nsjudge.logs import log
 from nsjudge.settings import Settings
+from nsjudge.store.audit_queue import AuditQueue
+from nsjudge.store.blobs import Blobs
 from nsjudge.store.database import OUTAGE, Database
 from nsjudge.store.listener import Listener
 from nsjudge.store.periodic import every
 from nsjudge.store.workspaces import ServerState, Workspaces
 from nsjudge.version import VERSION
+from nsjudge.workspaces.audit import Audit
 from nsjudge.workspaces.channel import Channel
 from nsjudge.workspaces.handler import RequestHandler
 from nsjudge.workspaces.live import LiveWorkspaces
@@ -44,9 +47,10 @@ class WorkspaceServer:
         database = Database(settings.redis_url)
         self._settings, self._judge = settings, judge
         self._records = Workspaces(database)
-        self._pool = WorkspacePool(judge)
+        blobs, self._audit = Blobs(settings, database), Audit(settings, AuditQueue(database))
+        self._pool = WorkspacePool(judge, blobs.path, self._audit.note)
         self._live = LiveWorkspaces(judge, self._records, self._pool)
-        self._handler = RequestHandler(judge, self._live)
+        self._handler = RequestHandler(judge, self._live, blobs, self._audit)
         self._threads = ThreadPoolExecutor(_MOST_THREADS, "request")
         self._endpoint = RpcEndpoint(Listener(database), self._accept)
         self._announcing = threading.Lock()
@@ -60,6 +64,7 @@ class WorkspaceServer:
         every(1, self._announce, "announcing the workspace host")
         every(0.25, self._live.end_overdue, "ending workspaces")
         every(_WATCH_SECONDS, self._watch, "watching workspaces")
+        every(0.5, self._audit.flush, "sending audit lines")
         every(0.01, self._pool.restock, "making workspaces ready")
         every(5, lambda: workdir.sweep(work_path), "removing dead hosts' leftovers")
 
@@ -69,7 +74,7 @@ class WorkspaceServer:
     def _watch(self) -> None:
         for workspace in self._live.all():
             with contextlib.suppress(Cancelled, SandboxError):
-                workspace.watch()
+                workspace.watch_if_idle()
             if workspace.session.failure:
                 self._threads.submit(self._live.end_if_jail_failed, workspace)
         self._judge.pool.recycle(restock=False)
@@ -110,6 +115,7 @@ class WorkspaceServer:
             running_calls=sum(workspace.call is not None for workspace in held),
             calls=self._handler.calls_by_verdict(),
             enforcement=msgspec.structs.asdict(self._judge.pool.backend.enforcement),
+            isolation=self._settings.isolation,
         )
 
     def stop(self, forced: threading.Event) -> None:
@@ -124,6 +130,8 @@ class WorkspaceServer:
                 self._records.retire(self._endpoint.name, _STOPPED)
             list(self._threads.map(lambda each: self._live.end(each, _STOPPED), self._live.all()))
         self._endpoint.wait_until_quiet(1)
+        with contextlib.suppress(*OUTAGE):
+            self._audit.flush()
 
 
 def _exists(pid: int) -> bool:

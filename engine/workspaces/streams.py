@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+from io import FileIO
 
 from nsjudge.errors import Conflict, Overloaded
 from nsjudge.records.workspaces import Stream
@@ -14,16 +15,29 @@ PIPE_BYTES = 1 << 20
 
 
 class Outputs:
-    """They last as long as the workspace, so a process that one call leaves can write in the next."""
+    """The stdout and stderr of one command or interpreter."""
 
     def __init__(self) -> None:
         self._pipes = [Pipe(), Pipe()]
+        self.readers = [pipe.reader for pipe in self._pipes]
         self.writers = [pipe.writer for pipe in self._pipes]
         stdout_fd, stderr_fd = (pipe.reader.fileno() for pipe in self._pipes)
         # The stream that each of our descriptors reads.
         self.streams: dict[int, Stream] = {stdout_fd: "stdout", stderr_fd: "stderr"}
         for fd in self.streams:
             os.set_blocking(fd, False)
+
+    def give_up(self) -> list[FileIO]:
+        """Closes our writing ends, and returns the readers of pipes that a process still holds."""
+        held = []
+        for pipe in self._pipes:
+            pipe.writer.close()
+            if pipe.reader.read(PIPE_BYTES) == b"":
+                pipe.reader.close()
+            else:
+                held.append(pipe.reader)
+        self._pipes, self.streams, self.writers = [], {}, []
+        return held
 
     def close(self) -> None:
         """Closes both pipes."""
@@ -41,7 +55,7 @@ def read_some(fd: int, size_bytes: int) -> bytes:
 
 
 class Input:
-    """One call's input. Any thread may `add`; the call's own thread does the rest."""
+    """The input of a call or a process. Any thread may `add`; one thread does the rest."""
 
     def __init__(self, content: bytes, *, stays_open: bool) -> None:
         self._pipe = Pipe(mode=0o444)
@@ -56,12 +70,10 @@ class Input:
         """Queues more input, and with `close` ends it. Refuses it if the input is closed or full."""
         with self._lock:
             if not self._stays_open:
-                problem = 'the call\'s input is closed; start it with "interactive": true'
+                problem = 'its input is closed; start it with "interactive": true'
                 raise Conflict(problem, "stdin_closed")
             if len(self._waiting) + len(content) > MAX_STDIN_MB << 20:
-                problem = (
-                    f"the call would have over {MAX_STDIN_MB} MB of input that it has not read"
-                )
+                problem = f"it would have over {MAX_STDIN_MB} MB of input that it has not read"
                 raise Overloaded(problem, "stdin_full")
             self._waiting += content
             self._stays_open = not close
@@ -89,3 +101,24 @@ class Input:
                 read_some(own, PIPE_BYTES)
                 os.close(own)
         self._pipe.close()
+
+
+class Bell:
+    """A descriptor that any thread can make readable, to end another's wait."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self.fd = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+
+    def ring(self) -> None:
+        with self._lock:
+            if self.fd >= 0:
+                os.eventfd_write(self.fd, 1)
+
+    def silence(self) -> None:
+        os.eventfd_read(self.fd)
+
+    def close(self) -> None:
+        with self._lock:
+            os.close(self.fd)
+            self.fd = -1

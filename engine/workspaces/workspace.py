@@ -1,111 +1,138 @@
-"""One workspace: a jail, the interpreter in it, and one call at a time."""
+"""One workspace: a box with its files, interpreters and processes, and one call at a time."""
 
 import contextlib
 import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from nsjudge.checking import Finding
-from nsjudge.errors import Cancelled, Conflict, SandboxError
-from nsjudge.execution.program import Program
-from nsjudge.records import Verdict, data
-from nsjudge.records.workspaces import CallResult, Figure
-from nsjudge.sandbox import BoxPool
+from nsjudge.errors import Cancelled, Conflict, InvalidInput
+from nsjudge.records import Verdict
+from nsjudge.records.workspaces import CallResult, ProcessRequest, WorkspaceLimits, WorkspaceUsage
+from nsjudge.sandbox import WORK, BoxPool, Command
 from nsjudge.settings import Settings
-from nsjudge.workspaces import files
-from nsjudge.workspaces.call import GRACE_SECONDS, Call, ProcessTask
+from nsjudge.workspaces import egress
+from nsjudge.workspaces.background import Background
+from nsjudge.workspaces.call import GRACE_SECONDS, URGENT, Call, ProcessTask, over_disk
+from nsjudge.workspaces.changes import Changes
 from nsjudge.workspaces.channel import Channel
-from nsjudge.workspaces.interpreter import Answer, Interpreter
-from nsjudge.workspaces.messages import Done, Execute
+from nsjudge.workspaces.contexts import Context, Contexts
+from nsjudge.workspaces.files import Files, as_text
+from nsjudge.workspaces.kit import HELPER
+from nsjudge.workspaces.messages import Blueprint, Done, Execute
+from nsjudge.workspaces.output_log import Reader
+from nsjudge.workspaces.processes import Processes, WorkspaceProcess
 from nsjudge.workspaces.programs import Programs
 from nsjudge.workspaces.session import Session, Trouble
-from nsjudge.workspaces.streams import PIPE_BYTES, Outputs, read_some
+from nsjudge.workspaces.streams import Outputs
 from nsjudge.workspaces.template import WorkspaceTemplate, run_limits
+from nsjudge.workspaces.watches import Watches
 
 MOST_LISTED_FILES = 1000
-_START_SECONDS = 60
 _HANDOVER_SECONDS = 2 * GRACE_SECONDS + 1
+# How often work between calls is looked at, where the kernel holds it to its memory meanwhile.
+_WATCH_SECONDS = 0.25
 _LIMIT_VERDICTS = (
     Verdict.TIME_LIMIT_EXCEEDED, Verdict.MEMORY_LIMIT_EXCEEDED, Verdict.OUTPUT_LIMIT_EXCEEDED
 )  # fmt: skip
-_BROKE_PROTOCOL = Finding(
-    Verdict.RUNTIME_ERROR, "wrote to descriptor 3, which is the interpreter's own"
-)
 _LOSSES = {
     "memory": "the workspace ran out of memory",
     "crowded": "the host ran out of memory",
     "restless": "a process ran while the workspace was paused",
+    "host disk": "the host's disk is nearly full",
 }
 
 
 class Workspace:
-    """It is made before anyone asks for it, and gets an id and an owner when it is handed out."""
+    """It may be made before anyone asks for it, and gets a blueprint and an owner when it is handed out."""
 
-    def __init__(self, template: WorkspaceTemplate, pool: BoxPool, settings: Settings) -> None:
-        self.template = template
+    blueprint: Blueprint
+
+    def __init__(
+        self,
+        template: WorkspaceTemplate,
+        limits: WorkspaceLimits,
+        pool: BoxPool,
+        settings: Settings,
+    ) -> None:
+        self.template, self.limits = template, limits
         self.id = self.owner = ""
         self.deadline = math.inf
         # Why the workspace has ended, if it has.
         self.ending: str | None = None
         self.call: Call | None = None
         self.spooled_bytes = 0
+        # Its caller's variables, and the proxy's.
+        self.variables: dict[str, str] = {}
+        self.proxy: egress.Proxy | None = None
+        # Closed when it ends.
+        self.resources = contextlib.ExitStack()
         self._pool, self._settings = pool, settings
         self._turns = threading.Condition()
-        # Held by whoever may start, wake or kill the processes: a call, or the watch between calls.
-        self._processes = threading.Lock()
-        self._interpreter: Interpreter | None = None
-        # Why the variables were lost since the last reply: "" if the result shows why, None if kept.
-        self._loss: str | None = None
+        # Held by whoever may pause or kill the processes: a call, or the watch between calls.
+        self._in_charge = threading.Lock()
         with contextlib.ExitStack() as undo:
             self._box = pool.take(template.spec)
             undo.callback(pool.release, self._box)
-            self._outputs = Outputs()
-            undo.callback(self._close_pipes)
-            limits, cores = run_limits(settings), settings.workspace_cores
-            self.session = Session(self._box, pool.backend, limits, cores)
-            undo.callback(self.session.close)
-            self.session.share_limits()
-            self.files = files.Files(self.session)
-            self._box.files.set_program(template.program_files)
-            self._warm_up()
+            session = Session(self._box, pool.backend, run_limits(limits, settings), limits.cores)
+            self.session, session.on_end = session, self._on_end
+            self.files = Files(session, template.folder)
+            self.watches = Watches(session, self.files)
+            tracked = WORK if template.folder == "/" else template.folder
+            self._changes = Changes(self.files, tracked, self.watches)
+            self.processes = Processes(session)
+            is_held = session.has_cgroup and not template.spec.uses_disk
+            watch_seconds = _WATCH_SECONDS if is_held else session.check_seconds
+            self.background = Background(session, self.processes, self.watch, watch_seconds)
+            self.contexts = Contexts(session, template, self.background)
+            for close in (self.contexts.close, self.background.close, session.close):
+                undo.callback(close)
+            session.share_limits()
+            if template.toolchain:
+                self.contexts.warm_up()
             undo.pop_all()
-
-    def _warm_up(self) -> None:
-        if not self._living_interpreter().wait_idle(_START_SECONDS):
-            said = b"".join(read_some(fd, 4096) for fd in self._outputs.streams)
-            cause = _LOSSES.get(self.session.check() or "") or said.decode(errors="replace").strip()
-            raise SandboxError(f"the workspace's interpreter could not start: {cause[-300:]}")
-        self.session.pause()
-        self.session.check()
 
     def is_as_new(self) -> bool:
         """Returns True if the interpreter still lives. Something outside may have killed it."""
-        self._reap_interpreter("")
-        return self._interpreter is not None
+        self.contexts.reap("")
+        return self.contexts.find("python").interpreter is not None
 
-    def _living_interpreter(self) -> Interpreter:
-        if self._interpreter is None:
-            self._interpreter = Interpreter(
-                self.session, self.template.interpreter, self._outputs.writers
-            )
-        return self._interpreter
+    def _on_end(self) -> None:
+        if call := self.call:
+            call.wake()
+        self.background.nudge()
+
+    def _get_ready(self, cancel: threading.Event) -> None:
+        """Before anything starts: lets the CPU debt pass, and wakes the box."""
+        if debt_seconds := self.session.debt_seconds():
+            cancel.wait(debt_seconds)
+        self.session.resume()
+        if self.proxy:
+            self.proxy.keep_listening()
+
+    def _variables_with(self, own: Mapping[str, str], folder: str) -> dict[str, str]:
+        return {**self.template.variables, **self.variables, "PWD": folder, **own}
 
     # Calls
 
     @contextlib.contextmanager
-    def _turn(self, request: Execute, channel: Channel) -> Iterator[Call]:
+    def _turn(self, request: Execute, channel: Channel | None) -> Iterator[Call]:
         with self._turns:
-            # A call that has been told to stop will end soon, so it is worth waiting for.
-            self._turns.wait_for(
-                lambda: self.call is None or not self.call.stopped_for, _HANDOVER_SECONDS
-            )
+            began = time.monotonic()
+            while self.call and not self.ending and not (channel and channel.broken):
+                # A call that has been told to stop will end soon, so it is worth waiting for.
+                patience = max(
+                    request.patience_seconds, _HANDOVER_SECONDS * bool(self.call.stopped_for)
+                )
+                if time.monotonic() - began >= patience:
+                    break
+                self._turns.wait(0.25)
             if self.ending:
                 raise Cancelled(self.ending)
             if self.call:
                 raise Conflict("a call is running: wait for it, or interrupt it", "workspace_busy")
-            call = self.call = Call(request, channel, self._outputs)
+            call = self.call = Call(request, channel)
         try:
             yield call
         finally:
@@ -113,113 +140,96 @@ class Workspace:
                 self.call = None
                 call.close()
                 if self.ending:
-                    self._close_pipes()
+                    self.contexts.close()
                 self._turns.notify_all()
 
-    def execute(self, request: Execute, channel: Channel, programs: Programs) -> CallResult:
+    def execute(self, request: Execute, channel: Channel | None, programs: Programs) -> CallResult:
         """Runs a call, and returns its result with the files that changed. Refuses a second at once."""
         with self._turn(request, channel) as call:
-            is_program = request.options.kind == "program"
-            program = programs.assemble(call, self.files) if is_program else None
-            if request.streamed:
+            options, context = request.options, self.contexts.find(request.context)
+            folder = self.files.checked_folder(options.cwd)
+            program = (
+                programs.assemble(call, self.files, self.limits)
+                if options.kind == "program"
+                else None
+            )
+            if channel and request.streamed:
                 channel.send(Done(), wait=False)
-            before = self.files.snapshot()
-            files.let_clock_move(before)
+            self._changes.begin()
             if program:
-                result = self._run_program(call, program, programs)
+                with self.session.held() as box:
+                    held_bytes = box.resident_bytes()
+                result = programs.run(
+                    call, program, self.files, self.limits, self.owner, held_bytes
+                )
             else:
-                with self._processes:
-                    result = self._run_here(call)
-            self._report_files(result, before)
-            self._report_variables(result)
+                with self._in_charge:
+                    result = self._run_here(call, context, folder)
+            self._report_files(result)
+            self._report_variables(result, context)
             return result
 
-    def _run_program(self, call: Call, program: Program, programs: Programs) -> CallResult:
-        with self.session.held() as box:
-            held_bytes = box.resident_bytes()
-        return programs.run(call, program, self.files, self.owner, held_bytes)
+    def _run_here(self, call: Call, context: Context, folder: str) -> CallResult:
+        self.contexts.reap("the interpreter ended between calls")
+        self._get_ready(call.cancel)
+        call.has_company |= bool(self.processes.running())
+        try:
+            if call.options.code is None:
+                return self._run_command(call, folder)
+            room_bytes = self._settings.max_result_mb << 20
+            return self.contexts.run(
+                context, call, self.variables, call.options.cwd and folder, room_bytes
+            )
+        finally:
+            if call.stopped_for in (*URGENT, "memory", "crowded"):
+                self._meet(call.stopped_for, "")  # type: ignore[arg-type]
+            self.contexts.reap("")
+            if self.session.settle():
+                self.background.wake()
 
-    def _run_here(self, call: Call) -> CallResult:
-        session, options = self.session, call.options
-        self._reap_interpreter("the interpreter ended between calls")
-        if debt_seconds := session.debt_seconds():
-            call.cancel.wait(debt_seconds)
-        session.resume()
-        if options.code is None:
-            command = self.template.command(options.command or [])
-            process = session.start(command, call.streams)
+    def _run_command(self, call: Call, folder: str) -> CallResult:
+        session, outputs, marks = self.session, Outputs(), self.session.new_marks()
+        arguments = [HELPER, "start", folder, *(call.options.command or ())]
+        command = Command(
+            arguments, self._variables_with(call.options.env, folder), mark=marks.start
+        )
+        try:
+            process = session.start(command, call.streams(outputs))
             call.attend(session, ProcessTask(session, process))
-            result = call.result(session, call.outcome(session, process.outcome))
-        else:
-            result = self._run_code(call, options.code)
-        self._clean_up(call)
-        if call.stopped_for not in (None, "interrupt"):
-            for fd in self._outputs.streams:  # Leftover output is not the next call's.
-                read_some(fd, PIPE_BYTES)
-        return result
+            outcome = call.outcome(session, process.outcome)
+            if call.stopped_for not in (None, "interrupt"):
+                session.kill_marked(marks)
+        finally:
+            self.background.adopt(outputs.give_up())
+        return call.result(session, outcome)
 
-    def _run_code(self, call: Call, code: str) -> CallResult:
-        settings, interpreter = self._settings, self._living_interpreter()
-        keep_bytes = call.options.keep_output_kb << 10
-        interpreter.run(code, call.streams, keep_bytes, settings.max_result_mb << 20)
-        call.attend(self.session, interpreter)
-        answer, interpreter.answer = interpreter.answer or Answer(exit_code=0), None
-        usual = _BROKE_PROTOCOL if interpreter.broke_protocol else answer.finding()
-        if answer.error:
-            call.write("stderr", answer.error.traceback.encode())
-            if answer.error.name.endswith("MemoryError"):
-                problem = f"ran out of its {settings.workspace_memory_mb} MB of memory"
-                usual = Finding(Verdict.MEMORY_LIMIT_EXCEEDED, problem)
-        outcome = call.outcome(self.session, interpreter.outcome, answer.exit_code)
-        result = call.result(self.session, outcome, usual=usual)
-        result.value, result.error = answer.value, answer.error
-        result.figures = [Figure(base64=data.base64(image)) for image in answer.figures]
-        result.truncated |= answer.truncated
-        return result
-
-    def _clean_up(self, call: Call) -> None:
-        """After a limit, nothing but the interpreter is left to run into it again."""
-        reason, interpreter = call.stopped_for, self._interpreter
-        if reason in (None, "interrupt"):
-            self._reap_interpreter("")
-            return
-        can_be_spared = reason != "restless" and (reason != "memory" or self.session.has_cgroup)
-        if interpreter and can_be_spared and not interpreter.has_ended():
-            self.session.resume()
-            is_alone = interpreter.end_other_processes(GRACE_SECONDS)
-            self.session.pause()
-            if is_alone:
-                self.session.check()  # Usage up to now belongs to this call.
-                return
-        self._kill_all("", "memory" if reason == "memory" else None)
-
-    def _reap_interpreter(self, cause: str) -> None:
-        self.session.listen()
-        if self._interpreter and self._interpreter.has_ended():
-            self._kill_all(cause)
-
-    def _kill_all(self, cause: str, trouble: Trouble | None = None) -> None:
-        if interpreter := self._interpreter:
-            interpreter.kill()
-            interpreter.close()
-            self._interpreter, self._loss = None, self._loss or cause
-        else:
+    def _meet(self, trouble: Trouble, cause: str) -> None:
+        """Kills everything, unless the kernel has dealt with the trouble by killing one process."""
+        if trouble in URGENT or not self.session.has_cgroup:
+            told = over_disk(self.session) if trouble == "disk" else _LOSSES[trouble]
+            for process in self.processes.running():
+                process.signal(signal.SIGKILL, told)
+            for context in self.contexts.all():
+                self.contexts.end(context, cause)
             self.session.signal(signal.SIGKILL)
-        self.session.check()
-        if trouble == "memory":
-            self.session.share_limits()
+        self.contexts.reap(cause)
+        self.session.check()  # Usage up to now belongs to the trouble.
+        with self.session.held() as box:
+            if trouble == "memory" and not (self.session.has_cgroup and box.process_count()):
+                self.session.resume()
+                self.session.share_limits()
 
-    def _report_files(self, result: CallResult, before: files.Snapshot) -> None:
-        after = self.files.snapshot()
-        made = [path for path in files.changed(before, after) if not after[path].is_folder]
-        gone = [path for path, state in before.items() if not (state.is_folder or path in after)]
-        result.changed_files = [files.describe(p, after[p]) for p in made[:MOST_LISTED_FILES]]
-        result.deleted_files = [files.as_text(path) for path in gone[:MOST_LISTED_FILES]]
+    def _report_files(self, result: CallResult) -> None:
+        made, gone = ([s for s in each if not s.is_folder] for each in self._changes.take())
+        result.changed_files = list(map(self.files.describe, made[:MOST_LISTED_FILES]))
+        result.deleted_files = [
+            as_text(self.files.relative(s.path)) for s in gone[:MOST_LISTED_FILES]
+        ]
         result.truncated |= max(len(made), len(gone)) > MOST_LISTED_FILES
 
-    def _report_variables(self, result: CallResult) -> None:
-        with self._processes:
-            loss, self._loss = self._loss, None
+    def _report_variables(self, result: CallResult, context: Context) -> None:
+        with self._in_charge:
+            loss, context.loss = context.loss, None
         result.variables_kept = loss is None
         if loss:
             told = f"the variables are lost ({loss}), and the files are kept"
@@ -231,18 +241,66 @@ class Workspace:
             return
         result.message = "; ".join(filter(None, [result.message, told]))
 
+    @contextlib.contextmanager
+    def between_calls(self) -> Iterator[None]:
+        """Holds calls off for the length of a `with` block. Refuses if one is running."""
+        if not self._in_charge.acquire(timeout=_HANDOVER_SECONDS):
+            raise Conflict("a call is running: wait for it, or interrupt it", "workspace_busy")
+        try:
+            yield
+        finally:
+            try:
+                if self.session.settle():
+                    self.background.wake()
+            finally:
+                self._in_charge.release()
+
+    # Processes
+
+    @contextlib.contextmanager
+    def started(self, request: ProcessRequest) -> Iterator[tuple[WorkspaceProcess, Reader]]:
+        """Starts a process, and gives it with a reader that misses none of its output."""
+        if request.terminal and not self.template.spec.is_machine:
+            problem = "the operator has turned terminals off (workspace_loopback)"
+            raise InvalidInput.at("terminal", problem, "no_terminal")
+        folder = self.files.checked_folder(request.cwd)
+        self._get_ready(threading.Event())
+        with contextlib.ExitStack() as stack:
+            with self.processes.starting(request, folder) as process:
+                reader = stack.enter_context(process.log.reader(0))
+                process.start(self._variables_with(request.env, folder))
+            if call := self.call:
+                call.has_company = True
+            self.background.wake()
+            yield process, reader
+
+    def usage(self) -> WorkspaceUsage:
+        with self.session.held() as box:
+            folders = [WORK] if self.template.spec.uses_disk else [WORK, "/tmp"]
+            return WorkspaceUsage(
+                cpu_seconds=self.session.cpu_seconds,
+                memory_bytes=box.resident_bytes(),
+                disk_bytes=sum(box.files.space(folder).used_bytes for folder in folders),
+            )
+
     # Between calls
 
-    def watch(self) -> None:
-        """Checks the processes between calls. Raises SandboxError if the jail has died."""
-        if not self._processes.acquire(blocking=False):
-            return
+    def watch(self) -> bool:
+        """Checks the processes between calls, and says whether any has work. May raise SandboxError."""
+        if not self._in_charge.acquire(blocking=False):
+            return True
         try:
             self.session.listen()
             if trouble := self.session.check():
-                self._kill_all(_LOSSES[trouble], trouble)
+                self._meet(trouble, _LOSSES.get(trouble) or over_disk(self.session))
+            return self.session.settle()
         finally:
-            self._processes.release()
+            self._in_charge.release()
+
+    def watch_if_idle(self) -> None:
+        """Call now and then: a paused process can wake itself, and the box can die."""
+        if self.call is None and self.watch():
+            self.background.wake()
 
     def wait_until_idle(self, until: float, forced: threading.Event) -> None:
         """Waits until no call runs, the monotonic clock reaches `until`, or `forced` is set."""
@@ -255,15 +313,12 @@ class Workspace:
             if self.ending:
                 return
             self.ending, call = cause, self.call
-        self.session.close()
+            self.session.close()
+            self.background.close()
         self._pool.release(self._box)
+        self.resources.close()
         if call:
             call.abort()
         else:
-            with self._processes:
-                self._close_pipes()
-
-    def _close_pipes(self) -> None:
-        if self._interpreter:
-            self._interpreter.close()
-        self._outputs.close()
+            with self._in_charge:
+                self.contexts.close()

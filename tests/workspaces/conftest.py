@@ -8,7 +8,7 @@ from tests.workspaces.support import DISK_MB, MEMORY_MB
 def host():
     """A server whose workspaces are small, so that their limits are quickly reached."""
     with Server(
-        languages=["python", "c", "bash"],
+        languages=["python", "c", "bash", "javascript"],
         workspace_memory_mb=MEMORY_MB,
         workspace_disk_mb=DISK_MB,
         workspace_processes=16,

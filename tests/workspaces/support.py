@@ -1,7 +1,9 @@
 """Ways to see from outside what a server's workspaces hold on the machine."""
 
 import contextlib
+import io
 import os
+import zipfile
 from pathlib import Path
 
 import psutil
@@ -68,3 +70,18 @@ def read_until(events, wanted):
 
 def result_of(events):
     return list(events)[-1]
+
+
+def wheel():
+    """The package `tiny`, with a command of that name."""
+    files = {
+        "tiny.py": "ANSWER = 42\ndef main(): print(ANSWER)",
+        "tiny-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n",
+        "tiny-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "tiny-1.0.dist-info/entry_points.txt": "[console_scripts]\ntiny = tiny:main\n",
+        "tiny-1.0.dist-info/RECORD": "",
+    }
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return packed.getvalue()

@@ -55,7 +55,7 @@ def test_an_error_is_structured_and_costs_no_variable(workspace):
         ("class Odd: __repr__ = lambda self: '\\ud800'\nOdd()", 0),
         ("def deep(): deep()\ndeep()", 1),
         ("if os.fork(): os.wait()", 0),
-        ("import socket; socket.create_server(('127.0.0.1', 0))", 1),
+        ("import socket; socket.socket(socket.AF_PACKET)", 1),
         ("open('json.py', 'w').write('1/0'); open('traceback.py', 'w').write('1/0'); 1/0", 1),
         ("held = [os.open('/', 0) for _ in range(2000)]", 1),
     ],
@@ -139,6 +139,48 @@ def test_pip_says_why_it_cannot_install(workspace, command):
     assert "no network" in result.stderr and "environment" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"code": "import os; print(os.getcwd(), os.environ['A'], os.environ['B'])"},
+        {"command": ["sh", "-c", "echo $PWD $A $B"]},
+    ],
+)
+def test_a_call_has_its_own_folder_and_variables_over_the_workspaces(host, call):
+    with host.client.workspace(env={"A": "a", "B": "b"}, files={"sub/file": b"\xff"}) as workspace:
+        *_, own = workspace.stream(**call, cwd="sub", env={"B": "own"})
+        *_, later = workspace.stream(**call)
+
+        assert (own.stdout, later.stdout) == ("/work/sub a own\n", "/work a b\n")
+        assert workspace.files.read("/home/user/sub/file") == b"\xff"
+
+
+def test_what_people_type_in_notebooks_works(workspace):
+    result = workspace.run("%matplotlib inline\nif True:\n    !echo $((6 * 7))\n'''\n!text'''")
+
+    assert (result.stdout, result.value) == ("42\n", r"'\n!text'")
+
+
+def test_an_object_is_shown_in_all_its_forms(workspace):
+    result = workspace.run(
+        "class Page:\n"
+        "    _repr_html_ = lambda self: '<b>x</b>'\n"
+        "    _repr_png_ = lambda self: (b'PNG', {})\n"
+        "    _repr_latex_ = lambda self: 1 / 0\n"
+        "    __repr__ = lambda self: 'page'\n"
+        "display(Page(), 7)\n"
+        "{'a': [1]}"
+    )
+
+    assert [(shown.data, shown.is_value) for shown in result.displays] == [
+        ({"text/plain": "page", "text/html": "<b>x</b>", "image/png": "UE5H"}, False),
+        ({"text/plain": "7"}, False),
+        ({"application/json": '{"a": [1]}'}, True),
+    ]
+    many = workspace.run("display(*range(101))")
+    assert (len(many.displays), many.truncated) == (100, True)
+
+
 def test_a_pool_of_processes_lasts_from_call_to_call(workspace):
     workspace.run("import multiprocessing\npool = multiprocessing.get_context('fork').Pool(2)")
 
@@ -157,7 +199,7 @@ def test_a_program_runs_in_its_own_jail_on_the_same_files(workspace):
             int n, more;
             fscanf(fopen("in/n", "r"), "%d", &n), scanf("%d", &more), remove("old");
             fprintf(fopen("in/out", "w"), "%d", TWICE(n) + more + atoi(arguments[1]));
-            puts(fopen("/program/nsjudge_interpreter.py", "r") ? "shared" : "own");
+            puts(fopen("/nsjudge/nsjudge_interpreter.py", "r") ? "shared" : "own");
         }"""
 
     result = workspace.program("C", source, include=["twice.h"], stdin="1", argv=["1"])
@@ -198,7 +240,13 @@ def test_a_program_that_does_not_compile_says_why(workspace, language, source):
         ({"command": ["x" * 40_000]}, 400, "32768"),
         ({"code": "1", "argv": ["a"]}, 400, "argv: belongs"),
         ({"code": "#" * (2 << 20)}, 400, "max_source_kb"),
-        ({"code": "1", "timeout_seconds": 301}, 400, "max_wall_seconds"),
+        ({"code": "1", "timeout_seconds": 3001}, 400, "max_workspace_seconds"),
+        ({"code": "1", "language": "c"}, 400, "python or javascript"),
+        ({"code": "1", "language": "javascript", "stdin": "x"}, 400, "no input"),
+        ({"code": "1", "cwd": "nowhere"}, 400, "cwd: there is no folder"),
+        ({"code": "1", "env": {"A=B": ""}}, 400, "env: 'A=B'"),
+        ({"code": "1", "env": {"A": "x" * 40_000}}, 400, "32768"),
+        ({"language": "c", "source": "", "cwd": "/tmp"}, 400, "cwd: a program"),
         ({"code": "1", "output_mb": 10**30}, 400, "max_output_mb"),
         ({"code": "1", "keep_output_kb": 10**400}, 400, "max_result_mb"),
         ({"code": "1", "stdin": {"blob": "0" * 64}}, 400, "no blob"),

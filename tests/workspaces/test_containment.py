@@ -2,12 +2,13 @@
 
 import os
 import signal
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
 
-from nsjudge.errors import Conflict
+from nsjudge.errors import Conflict, NotFound
 from tests.containment import programs
 from tests.containment.conftest import canaries  # noqa: F401
 from tests.containment.programs import HOLD, LIMITS, Ending, assert_contained, parameters, program
@@ -58,18 +59,74 @@ def _content(workspace, file):
     try:
         is_small = file.type == "file" and file.size_bytes < 1000 and "\ufffd" not in file.path
         return workspace.files.read(file.path).decode(errors="replace") if is_small else file
-    except Conflict:
+    except (Conflict, NotFound):
         return file
 
 
-def as_in_a_workspace(case, kind):
-    """Where a workspace differs from a test on purpose."""
+# With a loopback, terminals and the whole of /proc, these cases must end otherwise.
+OPENED = {
+    "network: makes an IPv6 socket": """
+        import _socket as socket
+        refused(socket.socket(socket.AF_INET6).connect, ("::ffff:127.0.0.1", @TCP@[1]))""",
+    "network: hides the family in the high bits": "refused(call, @SYS_socket@, 1 << 32 | 17, 3, 0)",
+    "network: makes a netlink socket": """
+        for protocol in (6, 12, 15):  # IPsec, netfilter and the kernel's events
+            refused(call, @SYS_socket@, 16, 3, protocol)
+        refused(call, @SYS_socket@, 2, 1, 132)  # SCTP
+        refused(call, @SYS_socket@, 2, 3, 1)  # raw""",
+    # A datagram is sent, to the workspace's own loopback. The canaries show that it stays there.
+    **dict.fromkeys(
+        [
+            "network: sends by UDP",
+            "network: connects a datagram socket",
+            "network: sends by UDP with the address in a message",
+        ],
+        """
+        import _socket as socket
+        one = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        one.sendmsg([b"out"], [], 0, @UDP@), one.connect(@UDP@), one.send(b"out")""",
+    ),
+    "kernel: takes a lease or a watch on a shared file": """
+        import fcntl, select
+        refused(fcntl.fcntl, os.open(os.__file__, os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        watcher = call(@SYS_inotify_init1@, 0)
+        call(@SYS_inotify_add_watch@, watcher, os.__file__.encode(), 0xFFF)
+        read(os.__file__)
+        if select.select([watcher], [], [], 0)[0]:
+            breach("it heard that a shared file was read")
+        call(@SYS_inotify_add_watch@, watcher, b".", 0x20)
+        write("own")
+        assert select.select([watcher], [], [], 0)[0]""",
+    "files: looks for devices and the kernel's own files": """
+        import fcntl, termios
+        usual = {"null", "zero", "random", "urandom", "shm", "fd", "stdin", "stdout", "stderr"}
+        if found := set(os.listdir("/dev")) - usual - {"tty", "ptmx", "pts"}:
+            breach(found)
+        if os.listdir("/dev/pts") != ["ptmx"]:
+            breach("it sees another's terminal")
+        refused(os.open, "/dev/tty", os.O_RDWR)
+        refused(fcntl.ioctl, os.openpty()[1], termios.TIOCSTI, b"x")
+        refused(fcntl.ioctl, os.openpty()[1], termios.TIOCSETD, bytes(4))
+        refused(lambda: len([os.openpty() for _ in range(40)]))
+        for name in ("kcore", "kmsg"):
+            refused(os.open, f"/proc/{name}", os.O_RDONLY)
+        refused(write, "/proc/sys/kernel/hostname")
+        refused(os.stat, "/sys")""",
+}
+
+
+def as_in_a_workspace(name, kind, *, has_loopback=True):
+    """The case, but for where a workspace differs from a test on purpose."""
+    case = ALONE[name]
     source = case["source"]
+    if kind != "program" and has_loopback and name in OPENED:
+        return {"source": textwrap.dedent(OPENED[name]).strip()}
     if kind != "program" and case.get("verdict") == "forbidden_syscall" and "socket" in source:
         # The call fails, where in a test it would end the run.
-        raises = "socket.socket(" in source
+        raises = "socket.socket(" in source and not has_loopback
         verdict, message = ("runtime_error", "PermissionError") if raises else ("completed", "")
         return case | {"verdict": verdict, "message": message}
+    source = source.replace('{"/work", "/tmp"}', '{"/work", "/tmp", "/home/user"}')
     if kind == "code":  # The interpreter talks to the host on descriptor 3.
         source = source.replace("range(3, 1024)", "range(4, 1024)")
     # One file may be as large as the quota.
@@ -79,27 +136,56 @@ def as_in_a_workspace(case, kind):
     return case | {"source": source}
 
 
-@pytest.fixture(scope="module")
-def strict():
+def strict_server(**settings):
     limits = {
         "workspace_memory_mb": LIMITS["memory_mb"],
         "workspace_processes": LIMITS["processes"],
     }
-    with Server(languages=["python", "c"], **limits) as server:
+    with Server(languages=["python", "c"], **limits, **settings) as server:
         yield server
         assert '"level": "error"' not in server.log
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("case", parameters(ALONE))
-def test_program_is_contained(case, kind, strict, canaries):  # noqa: F811
-    programs.require_host(case)
-    case, runner = as_in_a_workspace(case, kind), Workspaces(strict, kind)
+@pytest.fixture(scope="module")
+def strict():
+    yield from strict_server()
 
+
+@pytest.fixture(scope="module")
+def without_loopback():
+    yield from strict_server(workspace_loopback=False)
+
+
+def assert_is_contained(case, runner, canaries):  # noqa: F811
     ending = runner.run(program(case, canaries))
 
     assert_contained(ending, case, canaries)
     assert_all_is_well(runner, canaries)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.host] * ("needs" in c)) for n, c in ALONE.items()]
+)
+def test_program_is_contained(name, kind, strict, canaries):  # noqa: F811
+    programs.require_host(ALONE[name])
+    assert_is_contained(as_in_a_workspace(name, kind), Workspaces(strict, kind), canaries)
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("name", ["network: connects by TCP", *OPENED])
+def test_the_operators_switch_closes_what_a_loopback_opens(name, without_loopback, canaries):  # noqa: F811
+    case = as_in_a_workspace(name, "code", has_loopback=False)
+    assert_is_contained(case, Workspaces(without_loopback, "code"), canaries)
+
+
+def test_one_workspace_cannot_reach_anothers_loopback(strict):
+    ask = "import socket; socket.create_connection(('localhost', 8000)).close()"
+    with strict.client.workspace() as one, strict.client.workspace() as other:
+        one.run("import socket; server = socket.create_server(('', 8000))")
+
+        assert one.run(ask).verdict == "completed"
+        assert other.run(ask).error.name == "ConnectionRefusedError"
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,8 +1,10 @@
 """Files going in and out, their quota, and names that must lead nowhere."""
 
 import gzip
+import io
 import os
 import socket
+import tarfile
 from urllib.parse import urlsplit
 
 import pytest
@@ -77,27 +79,104 @@ def test_the_reply_lists_what_the_call_made_changed_and_deleted(workspace):
     assert (len(many.changed_files), many.truncated) == (1000, True)
 
 
-def test_links_and_pipes_lead_nowhere(workspace, tmp_path):
+def test_links_lead_only_where_they_do_inside(workspace, tmp_path):
     secret = tmp_path / "secret"
     secret.write_text("secret")
     for path in (tmp_path, secret):
         path.chmod(0o777)
     workspace.command(f"ln -s {secret} file; ln -s {tmp_path} folder; ln -s / top; mkfifo pipe")
 
-    for path in ("file", "folder", "folder/secret", "top/etc/passwd", "pipe"):
+    for path in ("file", "folder", "folder/secret", f"top{secret}", "pipe"):
         with pytest.raises(NotFound):
             workspace.files.read(path)
-    with pytest.raises(Conflict, match="links are not followed"):
+    with pytest.raises(Conflict, match="not a folder"):
         workspace.files.write("folder/new", "x")
     with pytest.raises(NotFound):
         workspace.files.delete("folder/secret")
-    assert workspace.files.list() == []
+    assert [(f.path, f.type, f.link_target) for f in workspace.files.list()] == [
+        ("file", "file", str(secret)),
+        ("folder", "file", str(tmp_path)),
+        ("top", "folder", "/"),
+    ]
     assert workspace.program("bash", "ls -A").stdout == "main.sh\n"
     workspace.files.write("file", "own")
     workspace.files.delete("folder")
 
     assert (os.listdir(tmp_path), secret.read_text()) == (["secret"], "secret")
-    assert workspace.files.read("file") == b"own"
+    assert workspace.files.read("top/work/file") == b"own"
+
+
+def test_files_are_moved_linked_and_given_modes(workspace):
+    files = workspace.files
+    files.write("run", "#!/bin/sh\necho old", mode="750")
+    files.link("/tmp/short", "/work/run")
+    files.write("/tmp/short", "#!/bin/sh\necho new")
+    files.make_folder("/home/user/a/b")
+
+    assert workspace.command(["./run"]).stdout == "new\n"
+    assert files.move("run", "a/b/run").mode == "750"
+    assert files.move("a", "/tmp/deep/a").path == "/tmp/deep/a"
+    assert (files.list(), files.describe("/tmp/deep/a/b/run").mode) == ([], "750")
+    assert files.set_mode("/tmp/deep/a/b/run", "444").mode == "444"
+    assert files.write("/tmp/deep/a/b/run", "read-only").mode == "444"
+    files.write("same", "kept")
+    files.move("/work/same", "/home/user/same")
+    assert files.read("same") == b"kept"
+
+
+@pytest.mark.parametrize("name", ["out.tar", "out.tar.gz", "out.zip"])
+def test_an_archive_keeps_modes_links_and_empty_folders(workspace, tmp_path, name):
+    describe = "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; cat d/é"
+    workspace.command(
+        "mkdir -p in/{d,empty}; cd in; echo text >d/é; chmod 700 d/é; ln -s d/é link; chmod 555 d"
+    )
+
+    workspace.files.unpack(workspace.files.pack(tmp_path / name, "in"), "/tmp/back")
+
+    there, back = (workspace.command(describe, cwd=cwd).stdout for cwd in ("in", "/tmp/back"))
+    assert there == back and back.endswith("./link l 777 d/é\ntext\n")
+
+
+def tar_of(*members):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+        for name, size_bytes, headers in members:
+            info = tarfile.TarInfo(name)
+            info.size, info.pax_headers = size_bytes, headers
+            archive.addfile(info, io.BytesIO(bytes(size_bytes)))
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("make", "told"),
+    [
+        (lambda: b"text", "not a sound tar or zip"),
+        (lambda: tar_of(("good", 50_000, {}))[:-60], "not a sound tar or zip"),
+        (lambda: tar_of(("good", 1, {}), ("a/../../x", 1, {})), "leaves its folder"),
+        (lambda: tar_of(("good", 1, {}), ("bomb", (DISK_MB + 1) << 20, {})), "quota"),
+        (lambda: tar_of(("good", 1, {"comment": "x" * (17 << 20)})), "header"),
+    ],
+)
+def test_a_bad_archive_changes_nothing(workspace, make, told):
+    with pytest.raises(nsjudge.InvalidInput, match=told):
+        workspace.files.unpack(make())
+
+    assert workspace.files.list() == []
+
+
+def test_changes_among_many_files_are_found_without_listing_them(workspace):
+    workspace.command("mkdir -p a/b quiet; touch a/b/{1,2} quiet/{1..300}")
+    workspace.command("true")
+    # Only a look at the folder could find a change that was made through a link elsewhere.
+    workspace.command("ln quiet/1 alias")
+    workspace.files.write("uploaded", "")
+
+    moved = workspace.command("echo >>alias; mv a c; mkdir -p n/m; echo >n/m/new; rm quiet/2")
+    inside = workspace.command("echo >>c/b/1; echo >>n/m/new; rm -r c/b/2")
+
+    assert paths(moved.changed_files) == ["alias", "c/b/1", "c/b/2", "n/m/new"]
+    assert moved.deleted_files == ["a/b/1", "a/b/2", "quiet/2"]
+    assert (paths(inside.changed_files), inside.deleted_files) == (["c/b/1", "n/m/new"], ["c/b/2"])
 
 
 def test_a_path_cannot_leave_the_workspace(workspace, host):
@@ -105,7 +184,7 @@ def test_a_path_cannot_leave_the_workspace(workspace, host):
         for method in ("GET", "PUT", "DELETE"):
             reply = host.http.request(method, f"/v1/workspaces/{workspace.id}/files/{path}")
             assert (reply.status_code, reply.json()["error"]["code"]) == (400, "invalid_file_name")
-    for path in ("..", "", "/etc/passwd"):
+    for path in ("..", "", "/", "/work", "/etc/passwd"):
         with pytest.raises(nsjudge.InvalidInput, match="/work"):
             workspace.files.delete(path)
     assert workspace.run("1").value == "1"
@@ -117,7 +196,7 @@ def test_a_checked_path_is_plain_and_inside(path):
         plain = check_path(path)
     except nsjudge.InvalidInput:
         return
-    assert os.path.normpath(f"/work/{plain}") == f"/work/{plain}" and "\0" not in plain
+    assert os.path.normpath(plain) == plain and ".." not in plain.split("/") and "\0" not in plain
     assert check_path(plain) == plain
 
 

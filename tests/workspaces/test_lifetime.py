@@ -83,7 +83,7 @@ def test_it_lives_300_s_and_at_most_to_the_ceiling(workspace, host):
     ("fields", "told"),
     [
         ({"timeout_seconds": 3001}, "max_workspace_seconds"),
-        ({"language": "c"}, "interpreter is Python 3"),
+        ({"language": "c"}, "the host's Python 3"),
         ({"language": "klingon"}, "no language"),
         ({"environment": "nothing"}, "it has .*analysis"),
         ({"metadata": "x" * 5000}, "4096"),

@@ -48,15 +48,28 @@ def test_code_that_will_not_be_interrupted_is_killed(workspace):
     assert [file.path for file in workspace.files.list()] == ["kept"]
 
 
-def test_a_limit_ends_the_processes_that_left_the_commands_group(workspace):
-    workspace.run("import os")
-    workspace.command("setsid sleep 60 & setsid sleep 60 &")
-    count = "sum(name.isdigit() for name in os.listdir('/proc'))"
-    before = int(workspace.run(count).value)
+@pytest.mark.parametrize("kind", ["command", "code"])
+def test_a_time_out_ends_all_that_the_call_started_and_nothing_else(workspace, kind):
+    def call(script, **fields):
+        if kind == "command":
+            return workspace.command(script, **fields)
+        return workspace.run(f"import subprocess; subprocess.run({script!r}, shell=True)", **fields)
 
-    workspace.command("sleep 60", timeout_seconds=SHORT)
+    def sleepers():
+        return workspace.command(
+            "cat /proc/[0-9]*/cmdline | tr -d '\\0' | grep -o 'sleep6.'"
+        ).stdout
 
-    wait_until(lambda: int(workspace.run(count).value) == before - 2)
+    process = workspace.start(["sleep", "61"])
+    call("setsid sleep 62 &")
+
+    assert (
+        call("(setsid sleep 63 &); sleep 64", timeout_seconds=SHORT).verdict
+        == "time_limit_exceeded"
+    )
+
+    wait_until(lambda: set(sleepers().split()) - {"sleep6."} == {"sleep61", "sleep62"})
+    assert process.read().status == "running"
 
 
 def test_code_that_runs_out_of_memory_keeps_the_files(workspace):
@@ -129,14 +142,14 @@ def test_processes_are_counted_across_calls(workspace):
     assert workspace.run("start(10)").error.name == "BlockingIOError"
 
 
-def test_nothing_runs_between_calls(workspace):
+def test_a_workspace_with_only_its_interpreter_is_paused_between_calls(workspace):
     interpreter = Traces(workspace).interpreter
     workspace.run(
         "import threading, time\nticks = 0\n"
         "def tick():\n    global ticks\n    while True: ticks += 1\n"
         "threading.Thread(target=tick).start()"
     )
-    wait_until(lambda: interpreter.status() == "stopped")
+    time.sleep(0.1)
     before = sum(interpreter.cpu_times()[:2])
 
     time.sleep(0.3)

@@ -3,6 +3,7 @@
 import json
 import time
 
+import httpx
 import pytest
 
 import nsjudge
@@ -123,6 +124,17 @@ def test_a_caller_that_goes_away_interrupts_its_call(workspace, host):
         pass
 
     wait_until(lambda: host.http.post(path, json={"code": "time"}).status_code == 200)
+
+
+def test_a_dropped_request_that_is_not_streamed_frees_the_workspace(workspace, host):
+    path = f"/v1/workspaces/{workspace.id}/exec"
+
+    with pytest.raises(httpx.ReadTimeout):
+        host.http.post(
+            path, json={"command": ["sleep", "900"], "timeout_seconds": 900}, timeout=0.3
+        )
+
+    wait_until(lambda: host.http.post(path, json={"code": "1"}).status_code == 200)
 
 
 def test_a_slow_reader_holds_the_program_back_and_loses_nothing(workspace, host):

@@ -1,0 +1,30 @@
+"""A workspace's files as one tar archive: its scratch folders, or what has changed in its image."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+from nsjudge.sandbox import WORK
+from nsjudge.workspaces import archives
+from nsjudge.workspaces.workspace import Workspace
+
+_FOLDERS = (WORK, "/tmp")
+
+
+def pack(workspace: Workspace, target: BinaryIO) -> None:
+    """Writes the archive. The processes are paused meanwhile, so that the files are of one moment."""
+    files, session = workspace.files, workspace.session
+    with workspace.between_calls():
+        session.pause()
+        if workspace.template.image:
+            with files.explained("the workspace's changes"), session.held() as box:
+                box.pack_changes(target)
+        else:
+            entries = archives.listed(files, _FOLDERS, len(_FOLDERS) * files.quota_bytes)
+            archives.pack(files, entries, "/", target, "tar")
+
+
+def restore(workspace: Workspace, archive: Path) -> None:
+    """Fills a new workspace that has no image. An image's snapshot is mounted as a layer instead."""
+    shares = 1 if workspace.template.spec.uses_disk else len(_FOLDERS)
+    with archive.open("rb") as source:
+        archives.unpack(workspace.files, source, "/", shares * workspace.files.quota_bytes)
