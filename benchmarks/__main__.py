@@ -47,6 +47,7 @@ GROUPS = {
     "import": (contests.large_package, False),
     "judge0": (contests.judge0_requests, False),
     "workspace": (workspaces.calls, False),
+    "snapshot": (workspaces.snapshots, False),
     "idle": (workspaces.idle, False),
     "memory": (per_test.idle_memory, False),
 }

@@ -4,18 +4,21 @@ import contextlib
 import itertools
 import time
 from collections.abc import Callable, Iterator
+from statistics import mean
 from typing import Any
 
 import psutil
 
+import nsjudge
 from benchmarks.context import Context, Http, tool, unique
-from benchmarks.measuring import Row, alternate, rates
+from benchmarks.measuring import Row, alternate, back_to_back, rates
 from benchmarks.per_test import DOUBLE_PY, doubling, launches
 
 # Sends a request (method, path, JSON body) to a real server, and returns the parsed reply.
 Send = Callable[..., Any]
 IDLE_COUNT = 100
 SUBMISSIONS = 100
+MANY_FILES = 16_000
 _numbers = itertools.count()
 
 
@@ -43,7 +46,7 @@ def call_seconds(send: Send, workspace_id: str) -> float:
 
 
 def first_print_seconds(send: Send) -> float:
-    """Times a new workspace and its first `print`. Rest between two, so that the pool refills."""
+    """Times a new workspace and its first `print`, but not its end."""
     began = time.perf_counter()
     with workspace(send) as workspace_id:
         call_seconds(send, workspace_id)
@@ -110,17 +113,52 @@ def calls(context: Context) -> Iterator[Row]:
         (tool("python"), "-I", "-S", context.write("double.py", DOUBLE_PY)),
         context.http.send,
     )
-    with workspace(send) as lasting:
-        first, later, cold = alternate(
-            lambda: first_print_seconds(send),
-            lambda: call_seconds(send, lasting),
-            lambda: launches(context, *command, count=1),
-            rounds=5 * context.rounds,
-            rest_seconds=0.15,
+    with workspace(send) as lasting, workspace(send) as full:
+        _run(send, full, f"for n in range({MANY_FILES}): open(str(n), 'w').close()")
+        _run(send, full, "pass")
+        first, whole, later, among_files, cold = alternate(
+            lambda: mean(first_print_seconds(send) for _ in range(20)),
+            back_to_back(lambda: first_print_seconds(send)),
+            back_to_back(lambda: call_seconds(send, lasting)),
+            back_to_back(lambda: call_seconds(send, full)),
+            back_to_back(lambda: launches(context, *command, count=1)),
+            rounds=2 * context.rounds,
         )
-    beside = "a bare nsjail launch of Python, each after a rest"
+    beside = "a bare nsjail launch of Python"
     yield Row("Creating a workspace, and its first `print`", beside, first, cold, most=1)
+    yield Row("The same, with its end", beside, whole, cold)
     yield Row("A later call to a workspace", beside, later, cold, most=0.5)
+    yield Row(f"A call among {MANY_FILES:,} files", "among none", among_files, later, most=1.5)
+
+
+def snapshots(context: Context) -> Iterator[Row]:
+    """Measures ten workspaces that start from a snapshot, beside ten uploads of its files."""
+    with context.start(workers=1) as server, nsjudge.Client(server.url, server.key) as client:
+        archive = context.folder / "files.tar"
+        with client.workspace() as first:
+            first.run(
+                f"import os\nfor n in range(500): open(str(n), 'wb').write(os.urandom({2**20 // 10}))"
+            )
+            first.files.pack(archive)
+            snapshot = first.snapshot().id
+
+        def started_seconds() -> float:
+            began = time.perf_counter()
+            for _ in range(10):
+                with client.workspace(snapshot=snapshot) as copy:
+                    assert copy.files.describe("499").size_bytes
+            return time.perf_counter() - began
+
+        def uploaded_seconds() -> float:
+            """As one file, which is the quickest upload, into a workspace that is there already."""
+            with client.workspace() as empty:
+                began = time.perf_counter()
+                for _ in range(10):
+                    empty.files.upload(archive)
+                return time.perf_counter() - began
+
+        figures = alternate(started_seconds, uploaded_seconds, rounds=context.rounds)
+    yield Row("Ten workspaces from a snapshot of 50 MB", "ten uploads of it", *figures, most=1)
 
 
 def idle(context: Context) -> Iterator[Row]:

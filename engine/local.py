@@ -53,11 +53,23 @@ def judge(
 
     Raises InvalidInput if the request is at fault. A failure of ours is the verdict judge_error.
     """
-    checked = schemas.submission_from(submission, fields)
+    return judge_on(None, submission, problem, fields, include_hidden=include_hidden)
+
+
+def judge_on(
+    local: Judge | None,
+    submission: Submission | dict[str, Any] | None,
+    problem: Problem | None = None,
+    fields: dict[str, Any] | None = None,
+    *,
+    include_hidden: bool = False,
+) -> Result:
+    """Does what `judge` does, with a judge of the caller's own if one is given."""
+    checked = schemas.submission_from(submission, fields or {})
     if checked.problem is not None:
         raise InvalidInput.at("problem", "stored problems are on a server; here, pass a Problem")
     with forks.held_off():
-        local = shared_judge()
+        local = local or shared_judge()
     ceilings.check_given(fields or submission, local.settings)
     warnings = unused.library_warnings(checked)
     if problem is not None:

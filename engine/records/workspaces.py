@@ -165,6 +165,9 @@ class ProcessRequest(Record, kw_only=True):
     timeout_seconds: Annotated[
         Number | None, Meta(extra={"ge": 0.001}), about("It is then killed; by default never")
     ] = None
+    lossless: Annotated[bool, about("It waits, rather than lose output before /events is read")] = (
+        False
+    )
     name: Annotated[Name | None, about("For your own use")] = None
 
 
@@ -186,6 +189,7 @@ class ProcessInfo(Struct, kw_only=True):
     exit_code: int | None = None
     signal: str | None = None
     message: Annotated[str | None, about("Why it was ended, if a limit did that")] = None
+    timed_out: bool = False
     started_at: str
     finished_at: str | None = None
     stdout: Annotated[str | None, about("The end of it; not in a list")] = None

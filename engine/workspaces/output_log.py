@@ -22,7 +22,9 @@ class Reader:
 class OutputLog:
     """A position counts the bytes of both streams. Nothing is dropped that a reader has yet to take."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, awaits_reader: bool = False) -> None:
+        # While this is set, nothing at all is dropped.
+        self.awaits_reader = awaits_reader
         self.changed = threading.Condition()
         self.start = self.end = 0
         self._pieces: deque[Written] = deque()
@@ -56,7 +58,11 @@ class OutputLog:
 
     def _trim(self) -> None:
         needed = min((reader.position for reader in self._readers), default=self.end)
-        while self._pieces and (first := self._pieces[0]).position <= needed:
+        while (
+            not self.awaits_reader
+            and self._pieces
+            and (first := self._pieces[0]).position <= needed
+        ):
             if self.held_bytes - len(first.content) < KEEP_BYTES:
                 return
             self.start = self._pieces.popleft().position

@@ -37,7 +37,7 @@ class WorkspaceProcess:
     def __init__(
         self, process_id: str, request: ProcessRequest, folder: str, session: Session
     ) -> None:
-        self.log, self.outputs = OutputLog(), Outputs()
+        self.log, self.outputs = OutputLog(awaits_reader=request.lossless), Outputs()
         self.input = Input(b"", stays_open=request.interactive or bool(request.terminal))
         self.deadline = time.monotonic() + (request.timeout_seconds or math.inf)
         self.info = ProcessInfo(
@@ -109,7 +109,7 @@ class WorkspaceProcess:
         """Once it has ended, returns the pipes that what it has left behind may still write to."""
         if (outcome := self._process.outcome) is None:
             if time.monotonic() > self.deadline:
-                self.deadline = math.inf
+                self.deadline, self.info.timed_out = math.inf, True
                 self.signal(signal.SIGKILL, f"ran for more than {self._timeout_seconds:g} s")
             return None
         for fd in self.outputs.streams:
@@ -158,6 +158,7 @@ class WorkspaceProcess:
 
     def follow(self, reader: Reader, wake: Callable[[], None]) -> Iterator[Written | None]:
         """Yields its output until it has ended, and None for each second without any."""
+        self.log.awaits_reader = False
         while True:
             with self.log.changed:
                 was_full = not self.log.has_room()

@@ -1,5 +1,7 @@
 """The examples of docs/workspaces.md, and the ready-made environment."""
 
+import base64
+import json
 import re
 import subprocess
 import sys
@@ -97,3 +99,26 @@ def test_the_environment_writes_sheets_slides_and_pdfs(roomy):
 
     assert (result.value, result.stderr) == ("(3, 9)", "")
     assert [file.path for file in result.changed_files] == ["a.xlsx", "b.pptx", "c.pdf"]
+
+
+@pytest.mark.extended
+def test_tables_pictures_and_ipythons_objects_are_displayed(roomy):
+    code = """
+        import pandas, PIL.Image, scipy, sklearn
+        from IPython.display import HTML, display
+        frame = pandas.DataFrame({"n": range(500), "day": pandas.Timestamp(0), "x": float("nan")})
+        display(HTML("<b>x</b>"), PIL.Image.new("RGB", (1, 1)), frame.head(1).style)
+        print(frame.head(1).to_markdown())
+        frame"""
+    with roomy.client.workspace(environment="analysis") as workspace:
+        result = workspace.run(textwrap.dedent(code))
+
+    html, picture, styled, frame = (shown.data for shown in result.displays)
+    table = json.loads(frame["application/vnd.dataframe+json"])
+    assert (html["text/html"], base64.b64decode(picture["image/png"])[:6]) == ("<b>x</b>", PNG)
+    assert (table["n"], table["day"][0][:10], table["x"][0]) == (
+        list(range(500)),
+        "1970-01-01",
+        None,
+    )
+    assert "<table" in styled["text/html"] and result.stdout.startswith("|")
