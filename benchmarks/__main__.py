@@ -16,6 +16,7 @@ from benchmarks import (
     contests,
     grading,
     growth,
+    images,
     neighbours,
     per_test,
     reporting,
@@ -49,6 +50,7 @@ GROUPS = {
     "workspace": (workspaces.calls, False),
     "snapshot": (workspaces.snapshots, False),
     "idle": (workspaces.idle, False),
+    "images": (images.fresh_roots, False),
     "memory": (per_test.idle_memory, False),
 }
 FILE = click.Path(exists=True, dir_okay=False)

@@ -77,3 +77,11 @@ environments:
     packages: {maven: ["org.javatuples:javatuples:1.2"]}
     variables:
       libraries_path: "{support}/classes:{libraries}/javatuples-1.2.jar"
+    self_test:
+      source: |
+        public class Echo {
+            public static void main(String[] arguments) {
+                String line = new java.util.Scanner(System.in).nextLine();
+                System.out.println(org.javatuples.Unit.with(line).getValue0());
+            }
+        }

@@ -17,6 +17,7 @@ MAX_FAILURES_CHARACTERS = 4_000_000
 _EVIDENCE = {
     "in_process": "assertions, in the sample's own process",
     "isolated": "assertions, in another jail than the sample",
+    "in_image": "the task's own, in the jail that the sample has changed",
     "compared_outside": "compared outside the sample's process",
 }
 
@@ -122,8 +123,11 @@ def _failures(verdicts: dict[str, int], failures: Iterable[Failure]) -> Iterator
 
 def _conditions(summary: dict[str, Any]) -> Iterator[str]:
     limits = summary["limits"]
+    allowed = "{cpu_seconds:g} s of CPU time and {memory_mb} MB for each test"
+    if "wall_seconds" in limits:
+        allowed = "at most {wall_seconds:g} s and {memory_mb} MB for each sample"
     rows = {
-        "Limits": f"{limits['cpu_seconds']:g} s of CPU time and {limits['memory_mb']} MB for each test",
+        "Limits": allowed.format(**limits),
         "Tests": _EVIDENCE[summary["evidence"]],
         "Versions": ", ".join(f"{name} {version}" for name, version in summary["versions"].items()),
     }

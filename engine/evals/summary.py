@@ -83,7 +83,9 @@ def _isolation(workload: Workload, tally: Tally) -> dict[str, Any]:
     return {"isolated_tasks": isolated, "tasks_not_isolated": shared} | evidence
 
 
-def _scores(samples: Mapping[str, int], passed: Counter[str], ks: Sequence[int]) -> dict[str, Any]:
+def scores_of(
+    samples: Mapping[str, int], passed: Counter[str], ks: Sequence[int]
+) -> dict[str, Any]:
     """A k is null unless every task has that many samples."""
     by_task = {
         f"pass@{k}": [scores.pass_at(k, count, passed[task]) for task, count in samples.items()]
@@ -101,12 +103,12 @@ def summarise(workload: Workload, tally: Tally, ks: Sequence[int] | None) -> dic
     samples = {task: tally.samples[task] for task in workload.sampled}
     fewest = min(samples.values())
     ks = sorted({1, *(ks or [k for k in USUAL_KS if k <= max(samples.values())])})
-    summary = {"format": workload.kind.format} | _scores(samples, tally.passed, ks)
+    summary = {"format": workload.kind.format} | scores_of(samples, tally.passed, ks)
     if tally.passed_base:
-        summary["base"] = _scores(samples, tally.passed_base, ks)
+        summary["base"] = scores_of(samples, tally.passed_base, ks)
     if len(languages := sorted({entries[task].language for task in samples})) > 1:
         summary["by_language"] = {
-            name: _scores(
+            name: scores_of(
                 {t: n for t, n in samples.items() if entries[t].language == name}, tally.passed, ks
             )
             for name in languages

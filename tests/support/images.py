@@ -18,7 +18,7 @@ from nsjudge.images.adding import Changes, Librarian
 from nsjudge.settings import load_settings
 
 ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
-COMMANDS = "sh bash cat chmod cp env head id ln ls mkdir mv readlink rm sleep touch xargs grep"
+COMMANDS = "sh bash cat chmod cp env head id ln ls mkdir mv readlink rm sed sleep touch xargs grep"
 _PYTHON = "/usr/bin/python3"
 _MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 

@@ -15,10 +15,12 @@ from nsjudge.cli import options
 from nsjudge.cli.local import open_judge
 from nsjudge.cli.output import note, print_json, print_table, printable, progress
 from nsjudge.errors import InvalidInput
+from nsjudge.evals import in_images
 from nsjudge.evals import report as reporting
 from nsjudge.evals.catalog import FORMATS
 from nsjudge.evals.files import is_read_in_a_folder
 from nsjudge.evals.grading import Grading
+from nsjudge.evals.in_images import ImageTask
 from nsjudge.evals.judges import Judges, LocalBackend
 from nsjudge.evals.problems import Selection
 from nsjudge.evals.summary import count_of, gaps, short_list, summarise
@@ -28,6 +30,8 @@ from nsjudge.settings import Settings, load_settings
 _DAY = click.DateTime(["%Y-%m-%d"])
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _SCORE_EVERY_SECONDS = 0.25
+_FOR_IMAGES = ("wall_seconds", "add_images", "skip_unrunnable", "logs")
+_FOR_PROGRAMS = ("extract", "isolate", "since", "until", "language", "environment", "cpu_seconds")
 
 
 def _ks(context: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
@@ -49,7 +53,7 @@ def _ks(context: click.Context, option: click.Parameter, text: str | None) -> li
 )
 @click.option(
     "--format",
-    type=click.Choice(sorted(FORMATS), case_sensitive=False),
+    type=click.Choice(sorted([*FORMATS, *in_images.FORMATS]), case_sensitive=False),
     help="By default it is told from the problems.",
 )
 @click.option(
@@ -79,6 +83,20 @@ def _ks(context: click.Context, option: click.Parameter, text: str | None) -> li
 @click.option("--memory-mb", type=click.IntRange(1, 1 << 20), help="[default: the format's]")
 @click.option("--workers", type=click.IntRange(1, 1024), help="[default: one for each core]")
 @click.option("--restart", is_flag=True, help="Do not resume an interrupted run.")
+@click.option(
+    "--wall-seconds",
+    type=click.FloatRange(1, 86_400),
+    help="For each step of a task in an image.  [default: the task's]",
+)
+@click.option(
+    "--add-images", is_flag=True, help="Pull or build the tasks' images that are missing."
+)
+@click.option("--skip-unrunnable", is_flag=True, help="Leave out tasks whose image cannot run.")
+@click.option(
+    "--logs",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for what each sample printed in its image.",
+)
 @options.url
 @options.config
 @options.as_json
@@ -111,6 +129,20 @@ def grade(
     _check_outputs([path for path in (out, report) if path], [*samples, *problems])
     settings, started_at = load_settings(config, workers=workers), time.monotonic()
     ids = [name.strip() for listed in tasks for name in listed.split(",") if name.strip()]
+    is_own_problems = chosen["references"] and not problems
+    if kind := _kind_in_images(chosen["format"], samples if is_own_problems else problems):
+        from nsjudge.cli.image_grading import grade_in_images
+
+        samples, problems = ((), samples) if is_own_problems else (samples, problems)
+        _refuse_options(chosen | {"since": since, "until": until}, _FOR_PROGRAMS, kind.format)
+        given = {name: chosen[name] for name in chosen.keys() - {"format", *_FOR_PROGRAMS}}
+        summary = grade_in_images(
+            kind, samples, problems, ids, settings, url, ks, out, report, restart=restart, **given
+        )
+        print_json(summary) if as_json else _print_summary(summary)
+        return
+    _refuse_options(chosen, _FOR_IMAGES, "this benchmark")
+    chosen = {name: value for name, value in chosen.items() if name not in _FOR_IMAGES}
     days = [day.date().isoformat() if day else None for day in (since, until)]
     with contextlib.ExitStack() as stack:
         workload = stack.enter_context(Workload(Options(selection=Selection(ids, *days), **chosen)))
@@ -148,6 +180,21 @@ def grade(
         print_json(summary)
     else:
         _print_summary(summary)
+
+
+def _kind_in_images(name: str | None, problems: Sequence[Path]) -> type[ImageTask] | None:
+    """A pipe can be read only once, so its format must be named."""
+    if name is not None or not problems:
+        return in_images.FORMATS.get(name or "")
+    if not (problems[0].is_file() or problems[0].is_dir()):
+        return None
+    return next((kind for kind in in_images.FORMATS.values() if kind.recognises(problems[0])), None)
+
+
+def _refuse_options(chosen: dict[str, Any], names: Sequence[str], benchmark: str) -> None:
+    for name in names:
+        if chosen[name]:
+            raise click.UsageError(f"--{name.replace('_', '-')} does not apply to {benchmark}.")
 
 
 def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
@@ -237,5 +284,10 @@ def _print_summary(summary: dict[str, Any]) -> None:
         exceptions = f"; not those of {short_list(shared)}" if shared else ""
         isolated = f"\nThe tests of {summary['isolated_tasks']:,} of {tasks} were isolated"
         click.echo(printable(isolated + exceptions))
+    if "mean_reward" in summary:
+        click.echo(f"\nThe mean reward is {summary['mean_reward']:.4g}")
+    if "resolved_ids" in summary:
+        count, total = len(summary["resolved_ids"]), summary["tasks_in_benchmark"]
+        click.echo(f"\nResolved {count:,} of {count_of(total, 'instance')} ({count / total:.2%})")
     if failing := summary.get("failing_references"):
         click.echo(printable(f"\nReference solutions that fail: {', '.join(failing)}"))
