@@ -53,6 +53,7 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     isolation: Isolation = "nsjail"
     languages: list[str] | None = None
     nsjail: str | None = None
+    runsc: str | None = None
     first_jail_uid: Count = 70_000
     jail_uid_count: Count = 10_000
     scratch_mb: Count = 256

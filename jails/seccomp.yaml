@@ -4,12 +4,14 @@
 # nothing and returns 0) or the name of an errno. Calls that are not listed are refused.
 # Names that this processor does not have are passed over.
 #
-# The runner decides five more actions, call by call (runner/calls.c). Only this file uses them.
+# The runner decides seven more actions, call by call (runner/calls.c). Only this file uses them.
 #   own_files    The call is made on the jail's own files. On a read-only one it returns 0.
 #   no_effect    The call returns 0 if its descriptor is open.
 #   own_sockets  The address must be a Unix socket of the jail's own. An Internet address is refused.
 #   unplugged    The call gives a socket that can reach nothing.
 #   own_watches  A watch on a read-only file gets no events of reading.
+#   noted        The call is made, and the box is not used for another test. Only on gVisor.
+#   plain_stat   The call is made without AT_NO_AUTOMOUNT. Only on gVisor.
 
 # Calls that Linux added after this one fail with ENOSYS, as they do on an older kernel.
 newest: mseal
@@ -256,6 +258,50 @@ profiles:
   # One call could take the whole disk before the quota is measured. The C library writes instead.
   disk:
     fallocate: EOPNOTSUPP
+  gvisor:
+    # gVisor does not shield its PID 1, the runner, from signals.
+    kill: &not_the_runner {argument: 0, cases: {1: pretend}, otherwise: allow}
+    tkill: *not_the_runner
+    tgkill: *not_the_runner
+    rt_sigqueueinfo: *not_the_runner
+    rt_tgsigqueueinfo: *not_the_runner
+    setpgid: {argument: 1, cases: {1: EPERM}, otherwise: allow}
+    # No new namespaces, no sibling whose end signals the runner, and no child that it cannot trace.
+    clone: {argument: 0, mask: 0x7E828000, cases: {0: allow}, otherwise: refuse}
+    # A descriptor that is left in transit stays open for good, with its file and its locks.
+    sendmsg: {argument: 2, mask: 1, cases: {0: noted}, otherwise: EOPNOTSUPP}
+  # Debian 12's build rejects a flag that ls and stat always give.
+  old_gvisor:
+    statx: {argument: 2, mask: 0x800, cases: {0: allow}, otherwise: plain_stat}
+    newfstatat: {argument: 3, mask: 0x800, cases: {0: allow}, otherwise: plain_stat}
+
+# What gVisor and QEMU may ask of the host's kernel. Anything else fails with ENOSYS. Each narrows
+# this further with a filter of its own, once it has started.
+monitors:
+  all:
+    [read, readv, pread64, preadv, preadv2, write, writev, pwrite64, pwritev, pwritev2, lseek, close,
+     close_range, dup, dup2, dup3, pipe, pipe2, eventfd2, fcntl, ioctl, poll, ppoll, pselect6,
+     epoll_create1, epoll_ctl, epoll_wait, epoll_pwait, open, openat, stat, fstat, lstat, newfstatat,
+     statx, statfs, fstatfs, access, faccessat, faccessat2, readlink, readlinkat, getdents64, getcwd,
+     umask, brk, mmap, munmap, mremap, mprotect, madvise, membarrier, memfd_create, ftruncate,
+     clone, execve, exit, exit_group, arch_prctl, prctl, seccomp, set_tid_address, set_robust_list,
+     rseq, futex, sched_yield, sched_getaffinity, getcpu, getpid, getppid, gettid, getuid, geteuid,
+     getgid, getegid, getrlimit, setrlimit, prlimit64, getrusage, uname, sysinfo, getrandom,
+     rt_sigaction, rt_sigprocmask, rt_sigreturn, rt_sigtimedwait, sigaltstack, signalfd4, kill, tgkill,
+     restart_syscall, clock_gettime, clock_getres, clock_nanosleep, nanosleep, gettimeofday, time,
+     recvfrom, recvmsg, sendto, sendmsg, shutdown, getsockname, getpeername, getsockopt]
+  qemu: []
+  # It builds namespaces of its own, controls its programs' processes, and writes their files.
+  runsc:
+    [mount, umount2, pivot_root, chroot, unshare, setns, capget, capset, setuid, setgid, setgroups,
+     setresuid, setresgid, getgroups, setsid, setpgid, sethostname, chdir, fchdir, fork, vfork, wait4,
+     waitid, ptrace, sched_setaffinity, setitimer, timer_create, timer_settime, timer_delete,
+     socket, socketpair, bind, listen, accept, accept4, connect, setsockopt, recvmmsg, sendmmsg,
+     flock, fallocate, mincore, mlock, munlock, msync, splice, tee, sendfile, copy_file_range,
+     mkdirat, mknodat, unlinkat, renameat, renameat2, linkat, symlinkat, fchmod, fchmodat, fchown,
+     fchownat, utimensat]
+  # Flushing a disk could be felt in other boxes, and a box's files need not outlast a crash.
+  pretend: [fsync, fdatasync, syncfs, sync_file_range]
 
 # nsjail's own filter also allows what it takes to start the runner and load the filter above.
 startup: [execveat, seccomp, pidfd_open]

@@ -26,6 +26,7 @@ def server():
 
 def pytest_addoption(parser):
     parser.addoption("--extended", action="store_true", help="also run the slow tests")
+    parser.addoption("--isolation", help="run the tests on this rung, in place of nsjail")
 
 
 def pytest_configure(config):
@@ -46,6 +47,8 @@ def pytest_configure(config):
         NSJUDGE_TOOLCHAINS_DIR=str(real.toolchains_path),
         XDG_CONFIG_HOME=str(home / "config"),
     )
+    if rung := config.getoption("--isolation"):
+        os.environ["NSJUDGE_ISOLATION"] = rung
 
 
 def pytest_collection_modifyitems(config, items):

@@ -8,7 +8,14 @@ from nsjudge.sandbox.nsjail import delegation
 from nsjudge.sandbox.nsjail.backend import NsjailBackend
 from nsjudge.settings import Settings
 
-BACKENDS: dict[str, Callable[[Settings], Backend]] = {"nsjail": NsjailBackend}
+
+def _gvisor(settings: Settings) -> Backend:
+    from nsjudge.sandbox.gvisor.backend import GvisorBackend
+
+    return GvisorBackend(settings)
+
+
+BACKENDS: dict[str, Callable[[Settings], Backend]] = {"nsjail": NsjailBackend, "gvisor": _gvisor}
 
 
 def open_backend(settings: Settings) -> Backend:

@@ -44,6 +44,11 @@ void calls_init(int listener_fd, const struct call_policy *given)
     waiting = private_memory(MAX_WAITING_CONNECTS * sizeof *waiting);
 }
 
+void note_trace(void)
+{
+    left_trace = true;
+}
+
 bool calls_left_trace(void)
 {
     return left_trace;
@@ -260,25 +265,30 @@ static int answer_watch(const struct seccomp_notif *call)
     return result;
 }
 
+uint32_t action_for(int call)
+{
+    for (int i = 0; i < MAX_SUPERVISED; i++)
+        if (policy.supervised[i].number == call)
+            return policy.supervised[i].action;
+    return 0;
+}
+
 static int decide(const struct seccomp_notif *call)
 {
-    for (int i = 0; i < MAX_SUPERVISED; i++) {
-        if (policy.supervised[i].number != call->data.nr)
-            continue;
-        switch (policy.supervised[i].action) {
-        case CALL_OWN_FILES:
-            return answer_lock(call);
-        case CALL_NO_EFFECT:
-            return answer_without_effect(call);
-        case CALL_OWN_SOCKETS:
-            return answer_address(call);
-        case CALL_UNPLUGGED:
-            return answer_with_unplugged_socket(call);
-        case CALL_OWN_WATCHES:
-            return answer_watch(call);
-        }
+    switch (action_for(call->data.nr)) {
+    case CALL_OWN_FILES:
+        return answer_lock(call);
+    case CALL_NO_EFFECT:
+        return answer_without_effect(call);
+    case CALL_OWN_SOCKETS:
+        return answer_address(call);
+    case CALL_UNPLUGGED:
+        return answer_with_unplugged_socket(call);
+    case CALL_OWN_WATCHES:
+        return answer_watch(call);
+    default:
+        return REFUSE;
     }
-    return REFUSE;
 }
 
 static void answer(const struct seccomp_notif *call)

@@ -18,14 +18,15 @@
 #define MAX_DEPTH 64
 #define LISTING_BYTES 2048
 #define FOLDER (O_RDONLY | O_DIRECTORY)
-#define SCRATCH_COUNT 2
 
 static struct scratch {
     const char *path;
     int fd;
     struct statfs empty;
     struct stat state;
-} scratches[SCRATCH_COUNT] = {{.path = "/work"}, {.path = "/tmp"}};
+} scratches[] = {{.path = "/work"}, {.path = "/tmp"}, {.path = "/dev/shm"}};
+/* Only on gVisor is the last a folder of its own. */
+#define SCRATCH_COUNT (on_gvisor ? 3 : 2)
 
 static int program_folder = -1;
 static int put_error;
@@ -42,6 +43,8 @@ struct short_path name_of(int fd)
 
 static int open_resolved(int folder, const char *path, int flags, int mode, int resolve)
 {
+    if (on_gvisor)
+        return open_by_walking(folder, path, flags, mode, !(resolve & RESOLVE_BENEATH));
     struct open_how how = {.flags = flags | O_CLOEXEC, .mode = mode, .resolve = resolve};
     int fd = syscall(SYS_openat2, folder, *path ? path : ".", &how, sizeof how);
     return fd < 0 ? -errno : fd;
@@ -281,6 +284,8 @@ static bool stamp(struct scratch *scratch)
 void files_init(int program_fd)
 {
     program_folder = program_fd;
+    if (on_gvisor)
+        walking_init();
     listings = private_memory(MAX_DEPTH * LISTING_BYTES);
     for (struct scratch *scratch = scratches; scratch < scratches + SCRATCH_COUNT; scratch++) {
         scratch->fd = open(scratch->path, FOLDER | O_CLOEXEC);
@@ -300,14 +305,14 @@ bool scratch_untouched(void)
     return true;
 }
 
-/* The proof is the count of free inodes and blocks afterwards, not the removal itself. */
+/* The proof is the count of free inodes and blocks afterwards. gVisor counts no inodes, so there
+ * it is also that the folder lists as empty. */
 int reset_scratch(void)
 {
     for (struct scratch *scratch = scratches; scratch < scratches + SCRATCH_COUNT; scratch++) {
         if (fchmod(scratch->fd, scratch->state.st_mode & 07777) < 0)
             return -errno;
-        empty_folder(scratch->fd, 0);
-        if (!is_empty(scratch) || !stamp(scratch))
+        if (empty_folder(scratch->fd, 0) < 0 || !is_empty(scratch) || !stamp(scratch))
             return -ENOTEMPTY;
     }
     return 0;

@@ -1,4 +1,4 @@
-/* launcher [SOURCE]... -- NSJAIL ARGUMENT...
+/* launcher [--monitor CGROUP_FD,...] [SOURCE]... -- NSJAIL ARGUMENT...
  * launcher --as-owner COMMAND...
  * launcher --probe
  *
@@ -7,12 +7,16 @@
  * only nsjail sees. A SOURCE of the form UID:PATH is an image's layer, whose files the jail with
  * that uid then sees as its own.
  *
+ * With --monitor the jail holds gVisor or a virtual machine, which cannot be trusted to end when it
+ * is told to. nsjail joins those cgroups, and the launcher stays to end it once stdin is hung up.
+ *
  * --as-owner runs a command that the modes of our own user's files do not hold back.
  *
  * The exit status of --probe has a bit for each thing that this host lacks. */
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -141,6 +145,29 @@ static int run_as_owner(char **command)
     return fail(command[0]);
 }
 
+/* Returns only in the child. The parent exits after the last of its descendants. */
+static void stay_as_guard(char *cgroup_fds)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t nsjail = fork();
+    if (nsjail < 0)
+        exit(fail("fork"));
+    if (nsjail == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (char *fd; (fd = strsep(&cgroup_fds, ",")); close(atoi(fd)))
+            if (write(atoi(fd), "0", 1) != 1)
+                exit(fail("cannot join a cgroup"));
+        return;
+    }
+    struct pollfd ends[] = {{STDIN_FILENO, POLLRDHUP, 0}, {syscall(SYS_pidfd_open, nsjail, 0), POLLIN, 0}};
+    poll(ends, 2, -1);
+    /* nsjail kills its jail before it exits. */
+    kill(nsjail, SIGTERM);
+    while (wait(NULL) > 0)
+        continue;
+    exit(0);
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--probe") == 0)
@@ -149,6 +176,11 @@ int main(int argc, char **argv)
         return run_as_owner(argv + 2);
     signal(SIGCHLD, SIG_DFL);
     umask(022);
+    if (argc > 2 && strcmp(argv[1], "--monitor") == 0) {
+        signal(SIGTERM, SIG_DFL);
+        stay_as_guard(argv[2]);
+        argc -= 2, argv += 2;
+    }
     int at = 1;
     for (; at < argc && strcmp(argv[at], "--") != 0; at++) {
         if (at == 1 && !open_stage())

@@ -1,6 +1,7 @@
 /* Starting, signalling and reaping runs. A run is one command and all that it starts. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,8 @@
 /* The kernel counts queued signals for a whole user, the worker and other jails included. */
 #define QUEUED_SIGNALS 1024
 
+#define MOST_CHANGES_AT_ONCE 64
+
 /* A mark is kept in the limit on resident memory: Linux ignores that, and children inherit it.
  * jails/harness/workspace/nsjudge_interpreter.py has this number too. */
 #define NO_MARK (1ull << 60)
@@ -28,6 +31,7 @@ struct launch {
     uint64_t started_ns;
     int error;
     int exec_error;
+    int tracing_stage;
 };
 
 struct run {
@@ -39,6 +43,8 @@ struct run {
 static struct run *runs;
 static volatile struct launch *launches;
 static int child_signals;
+/* Counted only on gVisor, where no cgroup says that a limit was reached. */
+static int64_t threads, most_threads;
 static char *strings[MAX_STRINGS + 2];
 /* The hosting interpreter's handlers, which its forks get back. */
 static struct sigaction host_actions[NSIG];
@@ -73,22 +79,33 @@ int processes_init(void)
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
-    sigprocmask(SIG_SETMASK, &child, NULL);
+    sigset_t blocked = child;
+    if (on_gvisor) /* whose PID 1 has no such protection. The filter keeps SIGKILL and SIGSTOP away. */
+        sigfillset(&blocked);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
     child_signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
     if (launches == MAP_FAILED || child_signals < 0)
         die("signalfd");
-    if (!limit(RLIMIT_SIGPENDING, QUEUED_SIGNALS, false))
+    if (!on_gvisor && !limit(RLIMIT_SIGPENDING, QUEUED_SIGNALS, false))
         die("setrlimit");
     return child_signals;
 }
 
+/* gVisor makes the host's end of a stream non-blocking, and passes that on when it comes again. */
+static bool make_blocking(int fd)
+{
+    return !on_gvisor || fcntl(fd, F_SETFL, 0) == 0;
+}
+
 static bool enter_run(const struct request *request, const int *fds, size_t fd_count)
 {
+    if (on_gvisor)
+        wait_for_tracer(&launches[request->run].tracing_stage);
     for (size_t i = request->stream_count; i < fd_count; i++)
         if (write(fds[i], "0", 1) != 1)
             return false;
     for (uint32_t i = 0; i < request->stream_count; i++)
-        if (dup2(fds[i], i) < 0)
+        if (dup2(fds[i], i) < 0 || !make_blocking(i))
             return false;
     if ((request->option & RUN_OPEN_STDIN) &&
         dup2(open("/proc/self/fd/0", O_RDONLY), STDIN_FILENO) < 0)
@@ -96,14 +113,14 @@ static bool enter_run(const struct request *request, const int *fds, size_t fd_c
     sigset_t none;
     sigemptyset(&none);
     /* Contest code often raises its own stack limit; the memory limit bounds it anyway. */
-    return syscall(SYS_close_range, request->stream_count, ~0u, 0) == 0 && setpgid(0, 0) == 0 &&
+    return syscall(SYS_close_range, request->stream_count, INT_MAX, 0) == 0 && setpgid(0, 0) == 0 &&
            limit(RLIMIT_STACK, request->stack_bytes, true) &&
            (!request->number || limit(RLIMIT_RSS, NO_MARK + request->number, true)) &&
            limit(RLIMIT_FSIZE, request->file_bytes, false) &&
            limit(RLIMIT_NOFILE, RUN_DESCRIPTORS, false) &&
-           limit(RLIMIT_CPU, request->cpu_seconds, false) &&
+           (on_gvisor /* whose CPU clock follows the wall clock */ || limit(RLIMIT_CPU, request->cpu_seconds, false)) &&
            limit(RLIMIT_NPROC, request->processes + 1 /* the runner */, false) &&
-           sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+           sigprocmask(SIG_SETMASK, &none, NULL) == 0 && (!on_gvisor || load_filter_for_run());
 }
 
 /* Gives a forked interpreter what exec would have given a new one. */
@@ -115,10 +132,10 @@ static void become_ordinary(const struct request *request)
             sigaction(number, &host_actions[number], NULL);
     prctl(PR_SET_DUMPABLE, 1);
 #ifdef HOSTED
-    pthread_attr_t threads;
-    pthread_attr_init(&threads);
-    pthread_attr_setstacksize(&threads, request->stack_bytes);
-    pthread_setattr_default_np(&threads);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, request->stack_bytes);
+    pthread_setattr_default_np(&attributes);
 #else
     (void)request;
 #endif
@@ -173,7 +190,7 @@ char **start_run(struct request *request, size_t text_bytes, const int *fds, siz
     *launch = (struct launch){.started_ns = now_ns()};
     pid_t pid;
     /* A vfork child that waits for its stdin, or that another run stops, would hold up the runner. */
-    if (request->option == RUN_ALONE) {
+    if (request->option == RUN_ALONE && !on_gvisor) {
         if ((pid = vfork()) == 0)
             execute(request, fds, fd_count, launch);
     } else if ((pid = fork()) == 0) {
@@ -193,6 +210,12 @@ char **start_run(struct request *request, size_t text_bytes, const int *fds, siz
     } else {
         launch->pid = pid;
         runs[request->run] = (struct run){pid, request->option & RUN_ALONE, report};
+        most_threads = request->processes;
+        count_threads(1);
+        if (on_gvisor && !start_tracing(pid, &launch->tracing_stage)) {
+            launch->error = request->option & RUN_ALONE ? errno : 0;
+            kill(pid, SIGKILL);
+        }
     }
     memset(strings, 0, (request->argument_count + request->variable_count + 2) * sizeof *strings);
     return NULL;
@@ -217,27 +240,34 @@ pid_t pid_of_run(uint32_t index)
     return index < MAX_RUNS ? launches[index].pid : 0;
 }
 
-static void kill_if_marked(pid_t pid, uint64_t first, uint32_t count)
+struct marks {
+    uint64_t first, count;
+};
+
+static void kill_if_marked(pid_t pid, void *context)
 {
+    const struct marks *marks = context;
     struct rlimit mark;
     for (struct run *run = runs; run < runs + MAX_RUNS; run++)
         if (run->pid == pid)
             return;
-    if (pid > 1 && prlimit(pid, RLIMIT_RSS, NULL, &mark) == 0 && mark.rlim_cur - NO_MARK - first < count)
+    if (prlimit(pid, RLIMIT_RSS, NULL, &mark) == 0 && mark.rlim_cur - NO_MARK - marks->first < marks->count)
         kill(pid, SIGKILL);
 }
 
 /* Kills what runs have started, whatever group it is in, but not the runs' own first processes. */
 void kill_marked(uint64_t first, uint32_t count)
 {
-    _Alignas(struct folder_entry) char names[2048];
-    int folder = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* A killed process starts no other, so a later round finds those that an earlier one missed. */
-    for (int round = 0; round < 3 && lseek(folder, 0, SEEK_SET) == 0; round++)
-        for (long size; (size = syscall(SYS_getdents64, folder, names, sizeof names)) > 0;)
-            for (long at = 0; at < size; at += ((struct folder_entry *)(names + at))->size)
-                kill_if_marked(atoi(((struct folder_entry *)(names + at))->name), first, count);
-    close(folder);
+    for (int round = 0; round < 3; round++)
+        for_each_task("/proc", kill_if_marked, &(struct marks){first, count});
+}
+
+void count_threads(int change)
+{
+    threads += change;
+    for (struct run *run = runs; on_gvisor && threads >= most_threads && run < runs + MAX_RUNS; run++)
+        run->report.was_at_process_limit = true;
 }
 
 void refuse_call(pid_t caller, int call)
@@ -273,17 +303,18 @@ static void finish_run(struct run *run, int wait_status)
     if (run->alone) {
         /* Every process in the jail descends from PID 1: no children means nothing is alive. */
         struct rusage usage;
-        for (int wait = WNOHANG;;) {
-            pid_t pid = wait4(-1, NULL, wait | __WALL, &usage);
-            if (pid > 0) {
+        for (int status, wait = WNOHANG;;) {
+            pid_t pid = wait4(-1, &status, wait | __WALL, &usage);
+            if (pid > 0 && !WIFSTOPPED(status)) {
                 add_usage(report, &usage);
-            } else if (pid == 0) {
+            } else if (pid >= 0) {
                 kill(-1, SIGKILL);
                 wait = 0;
             } else if (errno != EINTR) {
                 break;
             }
         }
+        threads = 0;
         report->untouched = scratch_untouched() && !calls_left_trace();
     }
     send_reply(report, NULL, 0);
@@ -297,7 +328,15 @@ void reap_children(void)
         die("signalfd");
     int status;
     struct rusage usage;
-    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+    for (int taken = 0; taken < MOST_CHANGES_AT_ONCE; taken++) {
+        pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &usage);
+        if (pid <= 0)
+            return;
+        if (WIFSTOPPED(status)) {
+            resume_traced(pid, status);
+            continue;
+        }
+        threads--;
         for (struct run *run = runs; run < runs + MAX_RUNS; run++) {
             if (run->pid == pid || run->alone)
                 add_usage(&run->report, &usage);
@@ -305,4 +344,5 @@ void reap_children(void)
                 finish_run(run, status);
         }
     }
+    kill(getpid(), SIGCHLD); /* The rest waits, so that a run cannot keep the worker from being heard. */
 }

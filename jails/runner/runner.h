@@ -23,9 +23,13 @@ enum operation {
     OP_FILTER = 1, OP_RUN, OP_SIGNAL, OP_OPEN, OP_REMOVE, OP_RESET, OP_PUT, OP_FORK,
     OP_DESCRIBE, OP_LIST, OP_SPACE, OP_MOVE, OP_LINK, OP_SET_MODE, OP_WATCH, OP_UNWATCH, OP_EVENTS,
     OP_PID, OP_KILL_MARKED,
+    /* Only in a guest. A microVM's relay answers the last two itself. */
+    OP_HOLD, OP_READ, OP_WRITE, OP_RELEASE, OP_SURVEY, OP_KILL_LARGEST, OP_LIMIT, OP_USAGE,
 };
 enum reply_kind { REPLY_DONE = 1, REPLY_ENDED };
-enum call_action { CALL_OWN_FILES = 1, CALL_NO_EFFECT, CALL_OWN_SOCKETS, CALL_UNPLUGGED, CALL_OWN_WATCHES };
+enum call_action {
+    CALL_OWN_FILES = 1, CALL_NO_EFFECT, CALL_OWN_SOCKETS, CALL_UNPLUGGED, CALL_OWN_WATCHES, CALL_NOTED, CALL_PLAIN_STAT,
+};
 enum open_mode { OPEN_READ, OPEN_OVERWRITE, OPEN_CREATE, OPEN_CREATE_EXECUTABLE, OPEN_MAKE_FOLDER };
 
 /* Added to an open_mode: the path is below /program, which only a template's copy can write. */
@@ -37,6 +41,14 @@ enum open_mode { OPEN_READ, OPEN_OVERWRITE, OPEN_CREATE, OPEN_CREATE_EXECUTABLE,
 #define AS_MACHINE 2
 /* As the option of OP_FILTER: be a template, and leave the filter to each copy. */
 #define AS_TEMPLATE 1
+/* Or: the kernel is a guest's. In a microVM a descriptor of /program comes with the request. On
+ * gVisor a second socket does, for reading and writing by a handle. */
+#define IN_MICROVM 2
+#define ON_GVISOR 4
+/* With ON_GVISOR: it starts as the user 0, and must call itself 1000. */
+#define RENAME_USER 8
+/* Or: it stays the user 0, who must not own /dev, where a change would outlast a reset. */
+#define DISOWN_DEVICES 16
 /* The run has the jail to itself: whatever is alive when it ends is killed. */
 #define RUN_ALONE 1
 /* Return to the hosting interpreter in the child, instead of calling exec. */
@@ -83,7 +95,7 @@ struct reply {
     int32_t wait_status;
     int32_t refused_call; /* -1 if there was none */
     uint32_t untouched;   /* the scratch folders are as they were */
-    uint32_t padding;
+    uint32_t was_at_process_limit; /* known only on gVisor */
     uint64_t wall_ns;
     uint64_t cpu_ns;
     uint64_t peak_resident_kb;
@@ -106,6 +118,11 @@ struct file_entry {
     uint16_t name_bytes, target_bytes;
 };
 
+/* The answer to OP_SURVEY. The last two count threads. */
+struct survey {
+    uint32_t processes, asleep, awake;
+};
+
 /* As getdents64 gives it. */
 struct folder_entry {
     uint64_t inode;
@@ -124,6 +141,8 @@ struct short_path {
 __attribute__((visibility("default"))) char **nsjudge_serve(unsigned starting_kb);
 void send_reply(const struct reply *reply, const int *fds, size_t fd_count);
 void *private_memory(size_t bytes);
+extern bool on_gvisor;
+bool load_filter_for_run(void);
 _Noreturn void die(const char *what);
 
 /* process.c */
@@ -133,16 +152,39 @@ void signal_run(uint32_t run, int signal_number);
 pid_t pid_of_run(uint32_t run);
 void kill_marked(uint64_t first, uint32_t count);
 void refuse_call(pid_t caller, int call);
+void count_threads(int change);
 void reap_children(void);
+
+/* tracing.c */
+void wait_for_tracer(volatile int *stage);
+bool start_tracing(pid_t child, volatile int *stage);
+void resume_traced(pid_t thread, int wait_status);
+
+/* stack.c */
+bool grow_stack(pid_t thread);
+
+/* guest.c */
+int use_handle(struct request *request, size_t text_bytes, struct answer *answer);
+void for_each_task(const char *path, void (*visit)(pid_t, void *), void *context);
+void survey_processes(struct answer *answer);
+int kill_largest(void);
+
+/* walking.c */
+void walking_init(void);
+int open_by_walking(int top, const char *path, int flags, int mode, bool follows);
 
 /* template.c. Like fork, but a failure is a negative errno. */
 pid_t fork_jail(const struct request *request, bool own_network, int *program_fd);
+void rename_user(void);
+void disown_devices(void);
 
 /* calls.c */
 void calls_init(int listener, const struct call_policy *policy);
 void answer_next_call(void);
 bool has_waiting_calls(void);
 void retry_oldest_call(void);
+uint32_t action_for(int call);
+void note_trace(void);
 bool calls_left_trace(void);
 
 /* files.c. A negative result is an errno. */

@@ -20,6 +20,7 @@
 /* Since Linux 5.19: a signal does not restart a call that the runner is already making. */
 #define WAIT_KILLABLE (1u << 5)
 
+bool on_gvisor;
 static int worker = -1;
 static struct request request;
 static struct answer *answer;
@@ -29,6 +30,7 @@ static struct {
 } filter;
 static size_t filter_length;
 static bool is_template;
+static unsigned place;
 
 union descriptors {
     struct cmsghdr aligned;
@@ -49,11 +51,11 @@ static _Noreturn void leave(void)
     _exit(0);
 }
 
-/* A forked interpreter reads this as zeros, so it learns nothing of earlier runs. */
+/* A forked interpreter reads this as zeros or lacks it, so it learns nothing of earlier runs. */
 void *private_memory(size_t bytes)
 {
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED || madvise(memory, bytes, MADV_WIPEONFORK) < 0)
+    if (memory == MAP_FAILED || madvise(memory, bytes, on_gvisor ? MADV_DONTFORK : MADV_WIPEONFORK) < 0)
         die("mmap");
     return memory;
 }
@@ -105,7 +107,8 @@ static size_t receive(int *fds, size_t *fd_count)
     return size - HEADER_BYTES;
 }
 
-static void receive_filter(void)
+/* Returns the descriptor that came with it, or -1. */
+static int receive_filter(void)
 {
     int fds[MAX_FDS];
     size_t fd_count, bytes = receive(fds, &fd_count);
@@ -114,8 +117,17 @@ static void receive_filter(void)
         die("first request");
     memcpy(&filter, request.text, bytes);
     filter_length = (bytes - sizeof filter.policy) / sizeof *filter.instructions;
-    is_template = request.option == AS_TEMPLATE;
+    place = request.option;
+    is_template = place == AS_TEMPLATE;
+    on_gvisor = place & ON_GVISOR;
     explicit_bzero(&request, HEADER_BYTES + bytes);
+    return fd_count ? fds[0] : -1;
+}
+
+bool load_filter_for_run(void)
+{
+    struct sock_fprog program = {filter_length, filter.instructions};
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0;
 }
 
 /* The stricter filter is loaded once, here, and every run inherits it. It binds the runner too. */
@@ -128,9 +140,7 @@ static int load_filter(void)
         result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
     if (result < 0)
         die("seccomp");
-    int listener = filter.policy.has_listener ? result : -1;
-    calls_init(listener, &filter.policy);
-    return listener;
+    return filter.policy.has_listener ? result : -1;
 }
 
 /* Makes a copy of this process for each socket that the worker sends. Returns only in a copy,
@@ -160,9 +170,19 @@ static int serve_as_template(void)
 }
 
 /* The requests whose reply has no descriptor. A negative result is an errno. */
-static int answer_request(void)
+static int answer_request(size_t text_bytes)
 {
     switch (request.operation) {
+    case OP_HOLD:
+    case OP_READ:
+    case OP_WRITE:
+    case OP_RELEASE:
+        return use_handle(&request, text_bytes, answer);
+    case OP_SURVEY:
+        survey_processes(answer);
+        return 0;
+    case OP_KILL_LARGEST:
+        return kill_largest();
     case OP_REMOVE:
         return remove_file(request.text, request.option);
     case OP_RESET:
@@ -219,12 +239,20 @@ static __attribute__((noinline)) char **handle_request(void)
         put_file(request.text, text_bytes, request.option);
         break;
     default:
-        send_done(answer_request(), -1);
+        send_done(answer_request(text_bytes), -1);
     }
     for (size_t i = 0; i < fd_count; i++)
         close(fds[i]);
     explicit_bzero(&request, HEADER_BYTES + text_bytes);
     return NULL;
+}
+
+static void handle_request_from(int socket)
+{
+    int usual = worker;
+    worker = socket;
+    handle_request();
+    worker = usual;
 }
 
 /* What the handlers left on the stack would otherwise reach the next forked interpreter. */
@@ -252,23 +280,32 @@ char **nsjudge_serve(unsigned starting_kb)
     if (prctl(PR_SET_DUMPABLE, 0) < 0)
         die("prctl");
     take_over_descriptors();
-    receive_filter();
-    files_init(is_template ? serve_as_template() : -1);
+    int given = receive_filter();
+    if (place & RENAME_USER)
+        rename_user();
+    if (place & DISOWN_DEVICES)
+        disown_devices();
+    files_init(is_template ? serve_as_template() : place & IN_MICROVM ? given : -1);
     listing_init();
     answer = private_memory(sizeof *answer);
     int children = processes_init();
     /* With these the worker sees the jail's processes, and learns when the last has gone. */
     int handles[] = {open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC), syscall(SYS_pidfd_open, 1, 0)};
-    if (handles[0] < 0 || handles[1] < 0)
+    bool is_guest = place & (IN_MICROVM | ON_GVISOR);
+    if (!is_guest && (handles[0] < 0 || handles[1] < 0))
         die("/proc and pidfd_open");
-    int listener = load_filter();
-    send_reply(&(struct reply){.kind = REPLY_DONE, .peak_resident_kb = starting_kb}, handles, 2);
+    int listener = on_gvisor ? -1 : load_filter();
+    calls_init(listener, &filter.policy);
+    send_reply(&(struct reply){.kind = REPLY_DONE, .peak_resident_kb = starting_kb}, handles, is_guest ? 0 : 2);
     close(handles[0]);
     close(handles[1]);
+    if (on_gvisor) /* where a program can open our descriptors in /proc, and could leave a note in the log */
+        dup2(STDIN_FILENO, STDERR_FILENO);
 
-    struct pollfd sources[] = {{listener, POLLIN, 0}, {children, POLLIN, 0}, {worker, POLLIN, 0}};
+    struct pollfd sources[] = {
+        {listener, POLLIN, 0}, {children, POLLIN, 0}, {worker, POLLIN, 0}, {on_gvisor ? given : -1, POLLIN, 0}};
     for (;;) {
-        if (poll(sources, 3, has_waiting_calls() ? 1 : -1) < 0 && errno != EINTR)
+        if (poll(sources, 4, has_waiting_calls() ? 1 : -1) < 0 && errno != EINTR)
             die("poll");
         if (sources[0].revents)
             answer_next_call();
@@ -279,6 +316,8 @@ char **nsjudge_serve(unsigned starting_kb)
         char **arguments = sources[2].revents ? handle_request() : NULL;
         if (arguments)
             return arguments;
+        if (sources[3].revents)
+            handle_request_from(given);
         scrub_stack();
     }
 }

@@ -4,6 +4,7 @@
  * A template is never sent a request's data, and no program ever runs in its own namespaces. */
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <linux/capability.h>
 #include <net/if.h>
 #include <sched.h>
@@ -43,7 +44,8 @@ static void map_ids(unsigned outer_id)
     snprintf(map, sizeof map, "%d %u 1", INSIDE_ID, outer_id);
     /* The files of a process that is not dumpable belong to root. */
     prctl(PR_SET_DUMPABLE, 1);
-    write_file("/proc/self/setgroups", "deny");
+    if (!on_gvisor)
+        write_file("/proc/self/setgroups", "deny");
     write_file("/proc/self/gid_map", map);
     write_file("/proc/self/uid_map", map);
     if (syscall(SYS_setresgid, INSIDE_ID, INSIDE_ID, INSIDE_ID) < 0 ||
@@ -87,6 +89,29 @@ static void drop_capabilities(void)
     struct __user_cap_data_struct none[2] = {0};
     if (errno != EINVAL || syscall(SYS_capset, &header, none) < 0)
         die("capset");
+}
+
+/* The files that gVisor has from the host belong to its user 0, whatever the jail's id is. */
+void rename_user(void)
+{
+    if (unshare(CLONE_NEWUSER) < 0)
+        die("unshare");
+    map_ids(0);
+    drop_capabilities();
+}
+
+static int disown(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    bool is_mounted = strncmp(path, "/dev/shm", 8) == 0 || strncmp(path, "/dev/pts", 8) == 0;
+    return is_mounted ? 0 : lchown(path, INSIDE_ID, INSIDE_ID);
+}
+
+void disown_devices(void)
+{
+    if (nftw("/dev", disown, 4, FTW_PHYS) != 0)
+        die("/dev");
+    drop_capabilities();
 }
 
 pid_t fork_jail(const struct request *request, bool own_network, int *program_fd)

@@ -41,7 +41,10 @@ LIMITS = RunLimits(
 )
 
 
-@pytest.fixture(scope="module", params=[*BACKENDS, "nsjail without templates"])
+STRONGER = [pytest.param(name, marks=pytest.mark.extended) for name in BACKENDS if name != "nsjail"]
+
+
+@pytest.fixture(scope="module", params=["nsjail", "nsjail without templates", *STRONGER])
 def pool(request):
     name, _, variant = request.param.partition(" ")
     with without_templates() if variant else contextlib.nullcontext():
@@ -55,6 +58,10 @@ def box(pool):
     with pool.box(SPEC) as taken:
         yield taken
     pool.recycle(restock=False)
+
+
+def rung_of(request):
+    return request.node.callspec.params["pool"].partition(" ")[0]
 
 
 def shell(script, **variables):
@@ -266,14 +273,16 @@ def test_scratch_space_is_bounded(box):
         box.files.put("large", bytes(5 << 20))
 
 
-def test_the_program_folder_is_read_only_and_holds_just_what_was_set(box):
+def test_the_program_folder_is_read_only_and_holds_just_what_was_set(request, box):
     box.files.set_program({"old": b"", "lib/kept": b"1"})
     box.files.set_program({"lib/kept": b"2", "new": Chunks(iter([b"3", b"4"]))})
 
     said = run(box, "cd /program; echo * lib/*; cat lib/kept new; touch x lib/x")[1]
 
     assert said.startswith("lib new lib/kept\n234")
-    assert said.count("Read-only file system") == 2
+    assert said.count("touch: cannot touch") == 2
+    # gVisor looks at the folder's owner before it looks at the mount.
+    assert said.count("Read-only file system") == 2 or rung_of(request) == "gvisor"
 
 
 def test_a_mount_shows_a_host_folder_read_only_and_nothing_beside_it(pool, tmp_path):
@@ -334,18 +343,21 @@ def test_a_command_may_have_35_streams(box):
 
 
 @pytest.mark.parametrize("has_writer", [True, False])
-def test_a_command_waits_for_the_writer_of_an_unopened_input(box, tmp_path, has_writer):
+def test_an_unopened_input_waits_for_its_writer_or_is_refused(request, box, tmp_path, has_writer):
     fifo, said = tmp_path / "fifo", Capture(100)
     os.mkfifo(fifo)
     fifo.chmod(0o666)
-    with (
-        open(os.open(fifo, os.O_PATH), "rb", buffering=0) as path,
-        box.start(shell("cat"), [UnopenedInput(path), said, said], LIMITS) as process,
-    ):
-        wait_until(process.is_asleep)
-        if has_writer:
-            fifo.write_bytes(b"late")
-        else:
-            process.stop()
-        assert process.wait().is_clean == has_writer
+    with open(os.open(fifo, os.O_PATH), "rb", buffering=0) as path:
+        streams = [UnopenedInput(path), said, said]
+        if (rung := rung_of(request)) != "nsjail":
+            with pytest.raises(SandboxError, match=f"{rung} cannot give a program a pipe"):
+                box.start(shell("cat"), streams, LIMITS)
+            return
+        with box.start(shell("cat"), streams, LIMITS) as process:
+            wait_until(process.is_asleep)
+            if has_writer:
+                fifo.write_bytes(b"late")
+            else:
+                process.stop()
+            assert process.wait().is_clean == has_writer
     assert said.head(100) == (b"late" if has_writer else b"")

@@ -8,6 +8,7 @@ import yaml
 
 from nsjudge.judging import Judge
 from nsjudge.records import Submission, schemas
+from nsjudge.sandbox.guests.backend import GuestBackend
 from nsjudge.sandbox.nsjail import host
 from nsjudge.settings import load_settings
 from tests.support import SLOWNESS
@@ -38,8 +39,10 @@ def submit(local, language, source, *, session=None, scope="", **fields):
 def leftovers(backend):
     """Waiting jails have empty folders, and no cgroup holds a process between runs."""
     # Unlike Path.glob, this bears a used jail's folder being removed meanwhile.
-    found = glob.glob(f"{backend.folder}/jail-*/*") + glob.glob(f"{backend.folder}/jail-*/.*")
-    for parent in backend.cgroups:
+    is_guest = isinstance(backend, GuestBackend)  # A waiting one has a cgroup, and a folder.
+    folders = f"{backend.folder}/jail-*" + "/program" * is_guest
+    found = glob.glob(f"{folders}/*") + glob.glob(f"{folders}/.*")
+    for parent in () if is_guest else backend.cgroups:
         for members in Path(parent).glob("*/cgroup.procs"):
             if members.read_text() or (members.parent / "memory.stat").exists():
                 found.append(str(members.parent))

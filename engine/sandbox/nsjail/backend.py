@@ -98,13 +98,15 @@ class NsjailBackend(Backend):
         config = self._configs.get(spec)
         if config is None or not config.is_current():
             settings = self._settings
-            filters = seccomp.cached(spec, self._features, settings.cache_path)
             private = [str(settings.data_path), str(settings.cache_path), str(settings.work_path)]
-            config = JailConfig(spec, filters, self._runner, self.folder, private, self._features)
-            self._configs[spec] = config
+            config = self._configs[spec] = self._new_config(spec, private)
             if len(self._configs) > _MOST_CONFIGS:
                 del self._configs[next(iter(self._configs))]
         return config
+
+    def _new_config(self, spec: BoxSpec, private: list[str]) -> JailConfig:
+        filters = seccomp.cached(spec, self._features, self._settings.cache_path)
+        return JailConfig(spec, filters, self._runner, self.folder, private, self._features)
 
     def _identity(self) -> Identity:
         uids = self._jail_uids

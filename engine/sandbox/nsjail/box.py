@@ -16,12 +16,15 @@ from nsjudge.sandbox.nsjail.files import JailFiles
 from nsjudge.sandbox.nsjail.jails import Jail
 from nsjudge.sandbox.nsjail.launch import EXIT_PATIENCE_SECONDS
 from nsjudge.sandbox.nsjail.meters import Meter, Meters
-from nsjudge.sandbox.nsjail.procfs import ProcessView
+from nsjudge.sandbox.nsjail.procfs import ProcessView, View
 from nsjudge.sandbox.nsjail.protocol import Operation, Reply
 from nsjudge.sandbox.process import Exit, Outcome, Process, Usage
 from nsjudge.sandbox.spec import BoxSpec, Command, RunLimits
 from nsjudge.sandbox.starvation import Waits
 from nsjudge.sandbox.streams import Stream
+
+# Far more than a pipe holds. A guest could go on writing after it has reported a run's end.
+_MOST_LAST_READS = 1024
 
 
 class _Account(NamedTuple):
@@ -41,7 +44,7 @@ class NsjailBox(Box):
         self._leaves_no_trace = leaves_no_trace and not (spec.uses_disk or spec.is_machine)
         self._fork_server_bytes = 0
         # Both come with the runner's first message.
-        self._view: ProcessView | None = None
+        self._view: View | None = None
         self._runner_pidfd: int | None = None
         self._is_killed = False
         self._account: _Account | None = None
@@ -54,9 +57,9 @@ class NsjailBox(Box):
             hello, (proc_fd, self._runner_pidfd) = self._connection.next_reply()
         except SandboxError:
             raise self._jail.failure_to_start() from None
-        self._view = ProcessView(proc_fd, scratch_is_memory=not self.spec.uses_disk)
+        self._view = view = ProcessView(proc_fd, scratch_is_memory=not self.spec.uses_disk)
         self._fork_server_bytes = hello.peak_resident_kb * 1024
-        self._jail.check_mounts(self._view)
+        self._jail.check_mounts(view)
 
     def share_limits(self, limits: RunLimits) -> None:
         self._open_account(limits)
@@ -87,7 +90,7 @@ class NsjailBox(Box):
                 self._open_account(limits, self._fork_server_bytes if is_uncharged else 0)
             assert self._account is not None, "call share_limits first, or give limits"
             number = next(n for n in range(protocol.MAX_RUNS) if n not in self._running)
-            process = _JailProcess(self, number, streams, descriptors, limits)
+            process = self._new_process(number, streams, descriptors, limits)
             join_fds = self._account.meter.join_fds
             request = protocol.run_request(
                 number, command, self._account.limits, streams, limits is not None, join_fds
@@ -99,6 +102,15 @@ class NsjailBox(Box):
             descriptors.close()
             raise
         return process
+
+    def _new_process(
+        self,
+        number: int,
+        streams: Sequence[Stream],
+        descriptors: Descriptors,
+        limits: RunLimits | None,
+    ) -> "JailProcess":
+        return JailProcess(self, number, streams, descriptors, limits)
 
     def usage(self) -> Usage:
         if self._account is None:
@@ -127,7 +139,7 @@ class NsjailBox(Box):
         return self._view.process_count()
 
     def pid_of(self, process: Process) -> int:
-        assert isinstance(process, _JailProcess)
+        assert isinstance(process, JailProcess)
         return self._connection.ask(Operation.PID, run=process._number).number
 
     def pack_changes(self, target: BinaryIO) -> None:
@@ -188,7 +200,7 @@ def _polls(fd: int, events: int, seconds: float) -> bool:
     return bool(poll.poll(seconds * 1000))
 
 
-class _JailProcess(Process):
+class JailProcess(Process):
     """One of the runner's runs. It is a part of its box, and so uses the box's own fields."""
 
     def __init__(
@@ -230,9 +242,7 @@ class _JailProcess(Process):
         self._connection.untouched = bool(report.untouched)
         if report.error:
             raise SandboxError(f"the runner could not start a run: {os.strerror(report.error)}")
-        for fd, capture in self._descriptors.pipes.items():
-            while not capture.over_limit and self._descriptors.read(fd):
-                pass
+        self._read_last_output()
         status = report.wait_status
         killed_by = os.WTERMSIG(status) if os.WIFSIGNALED(status) else None
         ending = Exit(
@@ -243,9 +253,18 @@ class _JailProcess(Process):
             refused_call=_refused_call(report.refused_call, killed_by),
             exec_errno=report.exec_error,
             process_limit_reached=status != 0
-            and self._meter.refused_forks() > self._earlier_refused_forks,
+            and (
+                bool(report.was_at_process_limit)
+                or self._meter.refused_forks() > self._earlier_refused_forks
+            ),
         )
         self._finish(ending)
+
+    def _read_last_output(self) -> None:
+        for fd, capture in self._descriptors.pipes.items():
+            for _ in range(_MOST_LAST_READS):
+                if capture.over_limit or not self._descriptors.read(fd):
+                    break
 
     def _final_usage(self, report: Reply) -> Usage:
         """Joins the meter's reading and the runner's, which is all there is under shared limits."""

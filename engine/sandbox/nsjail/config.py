@@ -17,12 +17,12 @@ from nsjudge.sandbox.nsjail.seccomp import Filters
 from nsjudge.sandbox.spec import HOME, MOST_LAYERS, PROGRAM, WORK, BoxSpec, Mount, is_below
 
 INSIDE_ID = 1000
-_GUARDED = "nosuid: true nodev: true"
+GUARDED = "nosuid: true nodev: true"
 _STAGE = "/sys/fs"  # as in launcher.c
 # Terminals come from a pool that the whole host shares.
 _TERMINAL_OPTIONS = "newinstance,ptmxmode=666,mode=620,max=32"
 # What makes an image's user its root. They hold only for files that the jail's one uid owns.
-_ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "NET_BIND_SERVICE")
+ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "NET_BIND_SERVICE")
 # The jail's own names are known. Looking up any other is an attempt on the network.
 HOSTS = "127.0.0.1 localhost jail\n"
 _OWN_FILES = {
@@ -63,7 +63,7 @@ def _reachable_by_anyone(path: str) -> bool:
     return all(parent.stat().st_mode & stat.S_IXOTH for parent in Path(path).parents)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     safe = (
         chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:03o}" for b in os.fsencode(text)
     )
@@ -77,6 +77,9 @@ def _escaped(path: str) -> str:
 
 class JailConfig:
     """A spec's nsjail config, but for the uid and the program folder of each jail."""
+
+    # The folder of the jail that stands for the box's root.
+    below = ""
 
     def __init__(
         self,
@@ -119,29 +122,31 @@ class JailConfig:
         self._hidden += [path for path in private if is_below(path, self._sources)]
         self._shown_when_made = self._shown()
         command = spec.fork_server or (runner,)
-        arguments = "".join(f" arg: {_quoted(argument)}" for argument in command[1:])
+        arguments = "".join(f" arg: {quoted(argument)}" for argument in command[1:])
         by_descriptor = "" if spec.fork_server else ' arg0: "runner" exec_fd: true'
         self._start = [
-            _base_config(),
+            base_config(),
             f"clone_newnet: {str(features.network_namespace).lower()}",
             f"iface_no_lo: {str(not (spec.is_machine and features.network_namespace)).lower()}",
             f"nice_level: {os.nice(0)}",
         ]
-        self._start += [
-            f'mount {{ src_content: {_quoted(text)} dst: "{path}" }}'
+        self._own_files = [
+            f'mount {{ src_content: {quoted(text)} dst: "{self.below}{path}" }}'
             for path, text in _OWN_FILES.items()
             if not spec.root
         ]
+        self._start += self._own_files
         if spec.is_machine:
             self._start.append(
                 'mount { src: "/dev/tty" dst: "/dev/tty" is_bind: true is_dir: false }'
             )
             self._start.append('mount { src: "pts/ptmx" dst: "/dev/ptmx" is_symlink: true }')
+        self._mounts = [self._line(mount, self.below) for mount in mounts]
         self._rest = [
-            *(f"mount {{ {self._describe(mount)} {_GUARDED} }}" for mount in mounts),
-            *(f"seccomp_string: {_quoted(line)}" for line in filters.kafel.splitlines()),
-            *(f"envar: {_quoted(variable)}" for variable in spec.fork_server_variables),
-            f"exec_bin {{ path: {_quoted(command[0])}{arguments}{by_descriptor} }}",
+            *self._mounts,
+            *(f"seccomp_string: {quoted(line)}" for line in filters.kafel.splitlines()),
+            *(f"envar: {quoted(variable)}" for variable in spec.fork_server_variables),
+            f"exec_bin {{ path: {quoted(command[0])}{arguments}{by_descriptor} }}",
         ]
 
     def _shown(self) -> list[int | None]:
@@ -157,17 +162,20 @@ class JailConfig:
         """False once a path that it shows or hides has come, gone or been replaced on the host."""
         return self._shown() == self._shown_when_made
 
-    def _describe(self, mount: Mount) -> str:
-        target = f"dst: {_quoted(mount.target)}"
+    def _line(self, mount: Mount, below: str = "") -> str:
+        return f"mount {{ {self._describe(mount, below)} {GUARDED} }}"
+
+    def _describe(self, mount: Mount, below: str = "") -> str:
+        target = f"dst: {quoted(below + mount.target)}"
         if mount.kind == "link":
-            return f"src: {_quoted(mount.source)} {target} is_symlink: true"
+            return f"src: {quoted(mount.source)} {target} is_symlink: true"
         # Not a tmpfs: each one on the host slows the removal of every memory cgroup.
         source = str(self._empty) if mount.kind == "hide" else mount.source
         if self._as_root and not _reachable_by_anyone(source):
             if source not in self._staged:
                 self._staged.append(source)
             source = f"{_STAGE}/{self._staged.index(source)}"
-        return f"src: {_quoted(source)} {target} is_bind: true"
+        return f"src: {quoted(source)} {target} is_bind: true"
 
     def for_jail(
         self,
@@ -181,7 +189,7 @@ class JailConfig:
 
         `disk` is its folder if it uses one, and `layers` are those of its root, the lowest first.
         """
-        spec, staged = self.spec, list(self._staged)
+        staged = list(self._staged)
 
         def stage(source: str) -> str:
             staged.append(source)
@@ -192,24 +200,31 @@ class JailConfig:
         folder = stage(str(disk)) if self._as_root and disk else str(disk)
         if self._as_root:
             layers = [stage(f"{uid}:{layer}") for layer in layers]
+        lines = self._lines(program_folder, uid, gid, folder, layers)
+        return Rendered("\n".join(lines) + "\n", staged)
+
+    def _lines(
+        self, program_folder: str, uid: int, gid: int, disk: str, layers: Sequence[str]
+    ) -> list[str]:
+        spec = self.spec
         inside_id = 0 if spec.root else INSIDE_ID
         lines = [
-            *(self._root(layers, folder) if spec.root else ()),
+            *(self._root(layers, disk) if spec.root else ()),
             *self._start,
-            f'mount {{ dst: "/proc" fstype: "proc" options: "{self._proc_options}" {_GUARDED} }}',
-            *self._scratch(folder),
+            f'mount {{ dst: "/proc" fstype: "proc" options: "{self._proc_options}" {GUARDED} }}',
+            *self._scratch(disk),
             *self._rest,
-            f'mount {{ src: {_quoted(program_folder)} dst: "{PROGRAM}" is_bind: true {_GUARDED} }}',
-            _id_map("uidmap", inside_id, uid),
-            _id_map("gidmap", inside_id, gid),
+            f'mount {{ src: {quoted(program_folder)} dst: "{PROGRAM}" is_bind: true {GUARDED} }}',
+            id_map("uidmap", inside_id, uid),
+            id_map("gidmap", inside_id, gid),
         ]
         if spec.is_machine:
             lines.append(
                 f'mount {{ dst: "/dev/pts" fstype: "devpts" options: "{_TERMINAL_OPTIONS}" nosuid: true }}'
             )
-        return Rendered("\n".join(lines) + "\n", staged)
+        return lines
 
-    def _root(self, layers: Sequence[str], disk: str) -> list[str]:
+    def _overlay(self, layers: Sequence[str], disk: str) -> str:
         if len(layers) > MOST_LAYERS + 1:
             raise SandboxError(f"a root has at most {MOST_LAYERS} layers")
         options = "userxattr,lowerdir=" + ":".join(map(_escaped, reversed(layers)))
@@ -218,11 +233,13 @@ class JailConfig:
             options += (
                 f",upperdir={_escaped(disk)}/changes,workdir={_escaped(disk)}/staging,volatile"
             )
-        overlay = f'fstype: "overlay" options: {_quoted(options)} rw: {str(is_writable).lower()}'
+        return f'fstype: "overlay" options: {quoted(options)} rw: {str(is_writable).lower()}'
+
+    def _root(self, layers: Sequence[str], disk: str) -> list[str]:
         return [
-            f'mount {{ dst: "/" {overlay} {_GUARDED} }}',
-            f'mount {{ dst: "/dev" fstype: "tmpfs" options: "size=64k,mode=755" {_GUARDED} }}',
-            *(f'cap: "CAP_{name}"' for name in _ROOT_CAPABILITIES if is_writable),
+            f'mount {{ dst: "/" {self._overlay(layers, disk)} {GUARDED} }}',
+            f'mount {{ dst: "/dev" fstype: "tmpfs" options: "size=64k,mode=755" {GUARDED} }}',
+            *(f'cap: "CAP_{name}"' for name in ROOT_CAPABILITIES if self.spec.uses_disk),
         ]
 
     def _scratch(self, disk: str) -> list[str]:
@@ -230,12 +247,12 @@ class JailConfig:
             return []
         if self.spec.on_disk:
             sources = {WORK: "work", "/tmp": "tmp"} | ({HOME: "work"} if self._has_home else {})
-            bind = f"is_bind: true rw: true {_GUARDED}"
+            bind = f"is_bind: true rw: true {GUARDED}"
             return [
-                f'mount {{ src: {_quoted(f"{disk}/{name}")} dst: "{path}" {bind} }}'
+                f'mount {{ src: {quoted(f"{disk}/{name}")} dst: "{path}" {bind} }}'
                 for path, name in sources.items()
             ]
-        scratch = f'fstype: "tmpfs" options: "{self._scratch_options}" rw: true {_GUARDED}'
+        scratch = f'fstype: "tmpfs" options: "{self._scratch_options}" rw: true {GUARDED}'
         lines = [f'mount {{ dst: "{path}" {scratch} }}' for path in (WORK, "/tmp")]
         # nsjail cannot bind one of its own mounts a second time.
         return lines + [f"mount {{ {self._describe(Mount('link', HOME, WORK))} }}"] * self._has_home
@@ -248,20 +265,20 @@ class JailConfig:
 
     def for_template(self, uid: int, gid: int, lent_ids: range) -> Rendered:
         """Returns the config of a template, which may give `lent_ids` of the host's to its copies."""
-        proc = f'dst: "/proc" fstype: "proc" options: "{self._proc_options}" rw: true {_GUARDED}'
+        proc = f'dst: "/proc" fstype: "proc" options: "{self._proc_options}" rw: true {GUARDED}'
         covered = [*sorted(self.writable), PROGRAM, *["/dev/pts"] * self.spec.is_machine]
         empty = [self._describe(Mount("hide", path)) for path in covered]
         lines = [
             *self._start,
             f"mount {{ {proc} }}",
-            *(f"mount {{ {mount} {_GUARDED} }}" for mount in empty),
+            *(f"mount {{ {mount} {GUARDED} }}" for mount in empty),
             *self._rest,
-            _id_map("uidmap", INSIDE_ID, uid),
-            _id_map("gidmap", INSIDE_ID, gid),
+            id_map("uidmap", INSIDE_ID, uid),
+            id_map("gidmap", INSIDE_ID, gid),
         ]
         for ids in (range(lent_ids.start, uid), range(uid + 1, lent_ids.stop)) if lent_ids else ():
             inside = lent_id_inside(ids.start, lent_ids)
-            lines += [_id_map(m, inside, ids.start, len(ids)) for m in ("uidmap", "gidmap") if ids]
+            lines += [id_map(m, inside, ids.start, len(ids)) for m in ("uidmap", "gidmap") if ids]
         if lent_ids:
             lines += ['cap: "CAP_SETUID"', 'cap: "CAP_SETGID"']
         return Rendered("\n".join(lines) + "\n", self._staged)
@@ -272,10 +289,10 @@ def lent_id_inside(host_id: int, lent_ids: range) -> int:
     return INSIDE_ID + 1 + host_id - lent_ids.start if lent_ids else INSIDE_ID
 
 
-def _id_map(kind: str, inside: int, outside: int, count: int = 1) -> str:
+def id_map(kind: str, inside: int, outside: int, count: int = 1) -> str:
     return f'{kind} {{ inside_id: "{inside}" outside_id: "{outside}" count: {count} }}'
 
 
 @functools.cache
-def _base_config() -> str:
+def base_config() -> str:
     return (jails.FOLDER / "base.cfg").read_text()

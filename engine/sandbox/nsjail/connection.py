@@ -12,11 +12,12 @@ from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.protocol import Operation, Reply
 
 _PATIENCE = struct.pack("ll", 120, 0)  # seconds and microseconds
-_TWO_FDS = socket.CMSG_SPACE(8)
 
 
 class Connection:
     """`read_log` gives what the jail itself has printed, to explain its end."""
+
+    _room_for_descriptors = socket.CMSG_SPACE(8)
 
     def __init__(self, ours: socket.socket, read_log: Callable[[], str]) -> None:
         # Reports of runs that have ended and that no process has taken yet, by run number.
@@ -45,11 +46,13 @@ class Connection:
         """Returns the next message and its descriptors. A report also goes into `ended`."""
         try:
             data, rights, _, _ = self._socket.recvmsg(
-                protocol.REPLY.size + protocol.ANSWER_BYTES, _TWO_FDS, socket.MSG_CMSG_CLOEXEC
+                protocol.REPLY.size + protocol.ANSWER_BYTES,
+                self._room_for_descriptors,
+                socket.MSG_CMSG_CLOEXEC,
             )
         except OSError:
             data = b""
-        if not data:
+        if len(data) < protocol.REPLY.size:
             raise SandboxError(f"the jail ended unexpectedly {self._read_log()}".strip())
         reply = Reply._make((*protocol.REPLY.unpack_from(data), data[protocol.REPLY.size :]))
         if reply.kind == protocol.REPLY_ENDED:
@@ -58,9 +61,10 @@ class Connection:
 
     def next_reply(self) -> tuple[Reply, Sequence[int]]:
         """Waits for the reply to a request, and its descriptors."""
-        while (message := self.receive())[0].kind != protocol.REPLY_DONE:
-            pass
-        return message
+        for _ in range(protocol.MAX_RUNS + 1):  # Each run ends once.
+            if (message := self.receive())[0].kind == protocol.REPLY_DONE:
+                return message
+        raise SandboxError("the jail does not answer what it is asked")
 
     def ask(self, operation: Operation, *paths: str, **fields: int) -> Reply:
         """Has the runner do something. Returns its reply, or raises its OSError."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from nsjudge.errors import SandboxError
 from nsjudge.sandbox.files import BoxFiles, FileEvent, FileStatus, Space
 from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.connection import Connection
@@ -16,7 +17,8 @@ from nsjudge.sandbox.nsjail.protocol import IN_PROGRAM, OpenMode, Operation
 from nsjudge.sandbox.streams import Chunks, write_all, write_shared_file
 
 _MOST_INLINE_BYTES = 32 * 1024
-_MOST_ENTRIES = 1 << 20
+# About a million entries with ordinary names.
+_MOST_LISTING_BYTES = 96 << 20
 _IS_FOLDER = 0x40000000
 # By the bits of inotify.
 _EVENT_KINDS: dict[int, Any] = {
@@ -25,8 +27,8 @@ _EVENT_KINDS: dict[int, Any] = {
 }  # fmt: skip
 
 
-def _described(text: bytes, prefix: str) -> Iterator[FileStatus]:
-    """Unpacks an answer's entries, but for pipes, sockets and devices."""
+def _described(text: bytes, prefix: str | None) -> Iterator[FileStatus]:
+    """Unpacks an answer's entries, but for pipes, sockets and devices. Only a list has a `prefix`."""
     at, entry = 0, protocol.FILE_ENTRY
     while at + entry.size <= len(text):
         mode, links, size, blocks, inode, *times, target_mode, name_bytes, target_bytes = (
@@ -34,9 +36,11 @@ def _described(text: bytes, prefix: str) -> Iterator[FileStatus]:
         )
         name_end = at + entry.size + name_bytes
         name, at = text[at + entry.size : name_end], name_end + target_bytes
+        if prefix is not None and (name in (b"", b".", b"..") or b"/" in name or b"\0" in name):
+            raise SandboxError(f"the jail listed a file that cannot exist: {name[:80]!r}")
         if stat.S_ISREG(mode) or stat.S_ISDIR(mode) or stat.S_ISLNK(mode):
             yield FileStatus(
-                prefix + os.fsdecode(name),
+                (prefix or "") + os.fsdecode(name),
                 stat.S_ISDIR(target_mode or mode),
                 bool(mode & stat.S_IXUSR),
                 size,
@@ -98,6 +102,9 @@ class JailFiles(BoxFiles):
             text = os.fsencode(path) + b"\0" + content
             self._connection.send(protocol.request(Operation.PUT, text, option=mode))
             return
+        self._write_large(path, content, mode)
+
+    def _write_large(self, path: str, content: bytes | Path | Chunks, mode: int) -> None:
         fd = self._connection.open(path, mode)
         try:
             write_all(fd, content)
@@ -123,7 +130,7 @@ class JailFiles(BoxFiles):
 
     def status(self, path: str, *, follow: bool = True) -> FileStatus:
         reply = self._connection.ask(Operation.DESCRIBE, path, option=protocol.FOLLOW_LINK * follow)
-        for status in _described(reply.text, ""):
+        for status in _described(reply.text, None):
             if path.startswith("/") or not status.is_folder:
                 return status._replace(path=path)
         raise OSError(errno.EINVAL, os.strerror(errno.EINVAL), path)
@@ -131,12 +138,12 @@ class JailFiles(BoxFiles):
     def entries(self, folder: str = "") -> list[FileStatus]:
         entries: list[FileStatus] = []
         position, prefix = 0, os.path.join(folder, "")
-        while len(entries) < _MOST_ENTRIES:
+        for _ in range(_MOST_LISTING_BYTES // protocol.ANSWER_BYTES):
             reply = self._connection.ask(Operation.LIST, folder, number=position)
             entries += _described(reply.text, prefix)
             if not (position := reply.number):
                 return sorted(e for e in entries if not e.link_target or folder.startswith("/"))
-        raise OSError(errno.E2BIG, f"A folder has more than {_MOST_ENTRIES} entries", folder)
+        raise OSError(errno.E2BIG, f"A folder's list is over {_MOST_LISTING_BYTES >> 20} MB", folder)
 
     def make_folder(self, path: str) -> None:
         self._connection.untouched = False
@@ -173,4 +180,4 @@ class JailFiles(BoxFiles):
     def space(self, folder: str = "") -> Space:
         if self._disk:
             return self._disk.space()
-        return Space(*protocol.SPACE.unpack(self._connection.ask(Operation.SPACE, folder).text))
+        return Space(*self._connection.ask(Operation.SPACE, folder).figures(protocol.SPACE))

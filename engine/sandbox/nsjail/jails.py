@@ -55,6 +55,14 @@ class Jail(ABC):
         """Closes our descriptors and nothing else."""
 
 
+def make_program_folder(folder: Path, identity: Identity) -> None:
+    """Makes a folder that only we can write, and only one jail can read."""
+    folder.mkdir(0o700)
+    if identity.uid != os.geteuid():
+        os.chown(folder, -1, identity.gid)
+        folder.chmod(0o750)
+
+
 class LaunchedJail(Jail):
     """A jail that an nsjail process of its own builds."""
 
@@ -73,10 +81,7 @@ class LaunchedJail(Jail):
             config,
             disk,
         )
-        folder.mkdir(0o700)
-        if identity.uid != os.geteuid():
-            os.chown(folder, -1, identity.gid)
-            folder.chmod(0o750)
+        make_program_folder(folder, identity)
         rendered = config.for_jail(
             str(folder), identity.uid, identity.gid, disk.folder if disk else None, layers
         )

@@ -9,7 +9,7 @@ from collections import deque
 
 from nsjudge.linux import read_counters, read_text, write_text
 from nsjudge.sandbox.nsjail import delegation
-from nsjudge.sandbox.nsjail.procfs import ProcessView
+from nsjudge.sandbox.nsjail.procfs import View
 from nsjudge.sandbox.process import Usage
 
 # A peak this small includes too little page cache to be worth reading memory.stat for.
@@ -77,7 +77,7 @@ class Meters(ABC):
             self.remove(self._busy.popleft())
 
     @abstractmethod
-    def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter: ...
+    def new(self, memory_bytes: int, processes: int, view: View) -> Meter: ...
 
 
 def best_meters(name: str) -> Meters:
@@ -113,7 +113,7 @@ class V2Meters(Meters):
             write_text(f"{parent}/memory.swap.max", 0)
         self.has_peak = os.path.exists(f"{parent}/memory.peak")  # since Linux 5.19
 
-    def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter:
+    def new(self, memory_bytes: int, processes: int, view: View) -> Meter:
         path = f"{self.cgroups[0]}/{next(self._numbers)}"
         return _V2Meter(self, path, memory_bytes, processes)
 
@@ -179,7 +179,7 @@ class V1Meters(Meters):
         write_text(f"{self.parents['memory']}/memory.oom_control", 0)
         self.counts_swap = os.path.exists(f"{self.parents['memory']}/memory.memsw.limit_in_bytes")
 
-    def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter:
+    def new(self, memory_bytes: int, processes: int, view: View) -> Meter:
         return _V1Meter(self, memory_bytes, processes)
 
     def close(self) -> None:
@@ -303,12 +303,12 @@ class SampledMeters(Meters):
 
     sample_seconds = 0.01
 
-    def new(self, memory_bytes: int, processes: int, view: ProcessView) -> Meter:
+    def new(self, memory_bytes: int, processes: int, view: View) -> Meter:
         return _SampledMeter(memory_bytes, view)
 
 
 class _SampledMeter(Meter):
-    def __init__(self, memory_bytes: int, view: ProcessView) -> None:
+    def __init__(self, memory_bytes: int, view: View) -> None:
         self._limit_bytes = memory_bytes
         self._view = view
         self._earlier_cpu_seconds = view.cpu_seconds()

@@ -1,6 +1,7 @@
 """A look at a jail's processes, through the descriptor of its /proc that the runner handed over."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 from nsjudge.linux import read_text
@@ -9,7 +10,29 @@ _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 _RUNNER = "1"
 
 
-class ProcessView:
+class View(ABC):
+    """What a box knows of its processes, apart from their limits."""
+
+    @abstractmethod
+    def process_count(self) -> int: ...
+
+    @abstractmethod
+    def cpu_seconds(self) -> float: ...
+
+    @abstractmethod
+    def memory_bytes(self) -> int: ...
+
+    @abstractmethod
+    def queue_wait_ns(self) -> dict[str, int]: ...
+
+    @abstractmethod
+    def is_asleep(self) -> bool: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class ProcessView(View):
     def __init__(self, proc_fd: int, *, scratch_is_memory: bool = True) -> None:
         self._fd, self._scratch_is_memory = proc_fd, scratch_is_memory
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from nsjudge.errors import SandboxError
 from nsjudge.sandbox.spec import Command, RunLimits
 from nsjudge.sandbox.streams import Stream, UnopenedInput
 
@@ -20,6 +21,10 @@ FOLLOW_LINK = 1
 WITH_HOME = 1
 AS_MACHINE = 2
 AS_TEMPLATE = 1
+IN_MICROVM = 2
+ON_GVISOR = 4
+RENAME_USER = 8
+DISOWN_DEVICES = 16
 REPLY_DONE = 1
 REPLY_ENDED = 2
 
@@ -28,6 +33,7 @@ REQUEST = struct.Struct("=6I5Q")
 REPLY = struct.Struct("=2I4i2I4Q")
 FILE_ENTRY = struct.Struct("=2I3Q2q3I2H")
 SPACE = struct.Struct("=4Q")
+SURVEY = struct.Struct("=3I")
 # The kernel's inotify_event: watch, mask, cookie, and the size of the name that follows
 EVENT = struct.Struct("=i3I")
 
@@ -52,6 +58,14 @@ class Operation(IntEnum):
     EVENTS = 17
     PID = 18
     KILL_MARKED = 19
+    HOLD = 20
+    READ = 21
+    WRITE = 22
+    RELEASE = 23
+    SURVEY = 24
+    KILL_LARGEST = 25
+    LIMIT = 26
+    USAGE = 27
 
 
 class OpenMode(IntEnum):
@@ -70,12 +84,18 @@ class Reply(NamedTuple):
     wait_status: int
     refused_call: int
     untouched: int
-    padding: int
+    was_at_process_limit: int
     wall_ns: int
     cpu_ns: int
     peak_resident_kb: int
     number: int
     text: bytes
+
+    def figures(self, layout: struct.Struct) -> tuple[int, ...]:
+        """Returns the numbers that its text holds."""
+        if len(self.text) != layout.size:
+            raise SandboxError("the jail's answer has the wrong size")
+        return layout.unpack(self.text)
 
 
 def request(

@@ -6,9 +6,10 @@ inner one, which is stricter and hands refused calls to the runner so that they 
 
 import contextlib
 import errno
+import functools
 import os
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -30,10 +31,11 @@ from nsjudge.sandbox.syscalls import (
 _AUDIT_ARCH = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7, "riscv64": 0xC00000F3}
 _RETURN_VALUE = {"allow": 0x7FFF0000, "refuse": 0x7FC00000, "pretend": 0x00050000}
 _KILL_PROCESS = 0x80000000
+_TO_TRACER = 0x7FF00000
 # Calls from this number on belong to x86-64's other table, x32.
 _FIRST_X32_CALL = 0x40000000
 # The actions that the runner decides, in the order of `call_action` in runner.h.
-_SUPERVISED = ("own_files", "no_effect", "own_sockets", "unplugged", "own_watches")
+_SUPERVISED = ("own_files", "no_effect", "own_sockets", "unplugged", "own_watches", "noted", "plain_stat")
 _MAX_SUPERVISED = 16
 _SOCKET_CALLS = ("socket", "socketpair", "bind", "connect")
 # What those become where the runner cannot hear calls.
@@ -45,6 +47,8 @@ _WITHOUT_LISTENER = {
     "own_watches": "EACCES",
     "refuse": "kill",
 }
+# On gVisor locks, watches and the page cache are the box's own.
+_ON_GVISOR = {"own_files": "allow", "no_effect": "allow", "own_watches": "allow"}
 _LOAD, _AND, _JUMP, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x05, 0x15, 0x35, 0x06
 _NUMBER_OFFSET, _ARCH_OFFSET, _ARGUMENTS_OFFSET = 0, 4, 16
 
@@ -74,6 +78,10 @@ def _policy_for_host(
         additions = {name: action for name, action in additions.items() if name not in opened}
         additions |= {"socket": "EACCES"} if "socket" in opened else {}
     actions = policy(additions, profiles)
+    if "gvisor" in profiles:
+        changes = _ON_GVISOR | ({"noted": "allow"} if "machine" in profiles else {})
+        changes |= {"own_sockets": "allow"} if "loopback" in profiles else {}
+        return {name: with_actions_changed(action, changes) for name, action in actions.items()}
     if listener:
         return actions
     changes = _WITHOUT_LISTENER | ({} if own_network else {"own_sockets": "EACCES"})
@@ -118,6 +126,9 @@ def build(
         (_LOAD, 0, 0, _NUMBER_OFFSET),
         *_search(_ranges(by_number, "refuse" if listener else "kill")),
     ]
+    if "gvisor" in profiles:
+        to_listener = (_RETURN, 0, 0, _RETURN_VALUE["refuse"])
+        program = [(_RETURN, 0, 0, _TO_TRACER) if each == to_listener else each for each in program]
     # Calls that the inner filter answers by itself need no place in the outer one.
     reachable = [
         n for n, action in actions.items() if action == "allow" or not isinstance(action, str)
@@ -148,9 +159,11 @@ def profiles_of(spec: BoxSpec) -> list[str]:
     return [name for name, applies in has.items() if applies]
 
 
-def cached(spec: BoxSpec, features: Features, cache_path: Path) -> Filters:
+def cached(
+    spec: BoxSpec, features: Features, cache_path: Path, more_profiles: Sequence[str] = ()
+) -> Filters:
     """Like `build`, but kept on disk, since reading the policy would slow every command's start."""
-    additions, profiles = spec.syscalls, profiles_of(spec)
+    additions, profiles = spec.syscalls, [*profiles_of(spec), *more_profiles]
     sources = [POLICY_FILE, Path(__file__), Path(policy.__code__.co_filename)]
     made_from = [
         additions,
@@ -172,6 +185,21 @@ def cached(spec: BoxSpec, features: Features, cache_path: Path) -> Filters:
     with contextlib.suppress(OSError):  # On a full disk it is just not cached.
         diskcache.write_atomically(path, msgspec.msgpack.encode(filters))
     return filters
+
+
+@functools.cache
+def for_monitor(name: str) -> str:
+    """Returns the Kafel policy of the jail that gVisor or QEMU itself runs in."""
+    numbers, listed = call_numbers(), policy_file()["monitors"]
+    allowed = dict.fromkeys(each for each in (*listed["all"], *listed[name]) if each in numbers)
+
+    def rules(names: Iterable[str]) -> str:
+        return ",\n".join(f"  SYSCALL[{numbers[each]}] /* {each} */" for each in names)
+
+    return (
+        f"ALLOW {{\n{rules(allowed)}\n}}\nERRNO(0) {{\n{rules(listed['pretend'])}\n}}\n"
+        f"DEFAULT ERRNO({errno.ENOSYS})"
+    )
 
 
 def _ranges(actions: Mapping[int, Action], unlisted: str) -> list[tuple[int, Action]]:

@@ -10,7 +10,9 @@ import sys
 
 def _resident_kb():
     with open("/proc/self/status", "rb") as status:
-        return int(status.read().partition(b"RssAnon:")[2].split()[0])
+        text = status.read()
+    label = b"RssAnon:" if b"RssAnon:" in text else b"VmRSS:"  # gVisor has only the whole.
+    return int(text.partition(label)[2].split()[0])
 
 
 STARTING_KB = _resident_kb()

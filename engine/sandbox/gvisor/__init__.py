@@ -1,0 +1,1 @@
+"""The back end whose boxes each have a gVisor of their own."""
