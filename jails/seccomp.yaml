@@ -268,6 +268,9 @@ profiles:
     setpgid: {argument: 1, cases: {1: EPERM}, otherwise: allow}
     # No new namespaces, no sibling whose end signals the runner, and no child that it cannot trace.
     clone: {argument: 0, mask: 0x7E828000, cases: {0: allow}, otherwise: refuse}
+    # It would let any user make a device.
+    mknod: {argument: 1, mask: 0x2000, cases: {0: allow}, otherwise: EPERM}
+    mknodat: {argument: 2, mask: 0x2000, cases: {0: allow}, otherwise: EPERM}
     # A descriptor that is left in transit stays open for good, with its file and its locks.
     sendmsg: {argument: 2, mask: 1, cases: {0: noted}, otherwise: EOPNOTSUPP}
   # Debian 12's build rejects a flag that ls and stat always give.

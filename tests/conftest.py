@@ -9,7 +9,7 @@ import hypothesis
 import pytest
 
 from nsjudge.settings import load_settings
-from tests.support import SHARED
+from tests.support import SHARED, rungs
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -48,7 +48,7 @@ def pytest_configure(config):
         XDG_CONFIG_HOME=str(home / "config"),
     )
     if rung := config.getoption("--isolation"):
-        os.environ["NSJUDGE_ISOLATION"] = rung
+        os.environ.update(rungs.variables(rung))
 
 
 def pytest_collection_modifyitems(config, items):

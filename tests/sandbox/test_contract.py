@@ -28,7 +28,7 @@ from nsjudge.sandbox import (
 )
 from nsjudge.sandbox.backends import BACKENDS
 from nsjudge.settings import load_settings
-from tests.support import SLOWNESS, wait_until
+from tests.support import SLOWNESS, rungs, wait_until
 from tests.support.judges import without_templates
 
 SPEC = BoxSpec(mounts=show(["/bin", "/usr/bin"]), scratch_mb=4, scratch_files=64)
@@ -41,14 +41,11 @@ LIMITS = RunLimits(
 )
 
 
-STRONGER = [pytest.param(name, marks=pytest.mark.extended) for name in BACKENDS if name != "nsjail"]
-
-
-@pytest.fixture(scope="module", params=["nsjail", "nsjail without templates", *STRONGER])
+@pytest.fixture(scope="module", params=["nsjail", "nsjail without templates", *rungs.RUNGS])
 def pool(request):
     name, _, variant = request.param.partition(" ")
     with without_templates() if variant else contextlib.nullcontext():
-        backend = BACKENDS[name](load_settings())
+        backend = BACKENDS[name](load_settings(**rungs.SETTINGS.get(name, {})))
     with BoxPool(backend) as opened:
         yield opened
 
@@ -81,6 +78,10 @@ def outcome_of(box, process):
         assert select.select([box], [], [], 30 * SLOWNESS)[0]
         box.listen()
     return process.outcome
+
+
+def test_every_back_end_is_held_to_this():
+    assert {*BACKENDS} == {"nsjail", *rungs.SETTINGS}
 
 
 # Processes

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 from abc import abstractmethod
-from pathlib import Path
 
 from nsjudge.errors import SandboxError
 from nsjudge.sandbox.guests.box import Site
@@ -12,10 +11,8 @@ from nsjudge.sandbox.guests.enclosure import Enclosure
 from nsjudge.sandbox.interface import Box
 from nsjudge.sandbox.nsjail import host
 from nsjudge.sandbox.nsjail.backend import NsjailBackend
-from nsjudge.sandbox.nsjail.config import JailConfig, Rendered
-from nsjudge.sandbox.nsjail.disks import Disk
+from nsjudge.sandbox.nsjail.config import JailConfig
 from nsjudge.sandbox.nsjail.jails import make_program_folder
-from nsjudge.sandbox.nsjail.launch import Identity
 from nsjudge.sandbox.spec import BoxSpec
 from nsjudge.settings import Settings
 

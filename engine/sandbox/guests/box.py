@@ -17,6 +17,7 @@ from nsjudge.sandbox.guests.files import GuestFiles
 from nsjudge.sandbox.guests.monitor import Monitor
 from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.box import JailProcess, NsjailBox
+from nsjudge.sandbox.nsjail.config import Rendered
 from nsjudge.sandbox.nsjail.descriptors import Descriptors
 from nsjudge.sandbox.nsjail.disks import Disk
 from nsjudge.sandbox.nsjail.jails import Jail
@@ -24,7 +25,6 @@ from nsjudge.sandbox.nsjail.launch import Identity
 from nsjudge.sandbox.nsjail.meters import Meters
 from nsjudge.sandbox.nsjail.procfs import View
 from nsjudge.sandbox.nsjail.protocol import Operation, Reply
-from nsjudge.sandbox.nsjail.config import Rendered
 from nsjudge.sandbox.nsjail.seccomp import Filters
 from nsjudge.sandbox.process import Exit, Outcome, Usage
 from nsjudge.sandbox.spec import BoxSpec, RunLimits

@@ -1,6 +1,5 @@
 """The worker's end of the socket to a runner that is not trusted."""
 
-
 import errno
 import os
 import socket

@@ -82,7 +82,9 @@ def _held_bytes(now: Memory, before: Memory) -> int:
 
 
 class _GvisorMeter(Meter):
-    def __init__(self, meters: GvisorMeters, guest: Guest, limit_bytes: int, processes: int) -> None:
+    def __init__(
+        self, meters: GvisorMeters, guest: Guest, limit_bytes: int, processes: int
+    ) -> None:
         self._meters, self._guest, self._limit_bytes = meters, guest, limit_bytes
         self._enclosure = enclosure = guest.enclosure
         self._before = before = enclosure.memory()

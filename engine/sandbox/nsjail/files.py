@@ -143,7 +143,9 @@ class JailFiles(BoxFiles):
             entries += _described(reply.text, prefix)
             if not (position := reply.number):
                 return sorted(e for e in entries if not e.link_target or folder.startswith("/"))
-        raise OSError(errno.E2BIG, f"A folder's list is over {_MOST_LISTING_BYTES >> 20} MB", folder)
+        raise OSError(
+            errno.E2BIG, f"A folder's list is over {_MOST_LISTING_BYTES >> 20} MB", folder
+        )
 
     def make_folder(self, path: str) -> None:
         self._connection.untouched = False

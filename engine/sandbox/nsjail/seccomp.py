@@ -35,7 +35,15 @@ _TO_TRACER = 0x7FF00000
 # Calls from this number on belong to x86-64's other table, x32.
 _FIRST_X32_CALL = 0x40000000
 # The actions that the runner decides, in the order of `call_action` in runner.h.
-_SUPERVISED = ("own_files", "no_effect", "own_sockets", "unplugged", "own_watches", "noted", "plain_stat")
+_SUPERVISED = (
+    "own_files",
+    "no_effect",
+    "own_sockets",
+    "unplugged",
+    "own_watches",
+    "noted",
+    "plain_stat",
+)
 _MAX_SUPERVISED = 16
 _SOCKET_CALLS = ("socket", "socketpair", "bind", "connect")
 # What those become where the runner cannot hear calls.
