@@ -188,6 +188,11 @@ def test_the_memory_limit_is_the_same(pair):
             assert pair.run(language, source, memory_mb=64).verdict == verdict
 
 
+def test_a_limit_below_the_interpreters_own_size_is_always_exceeded(pair):
+    for source in ("print(1)", "import os\nos._exit(0)"):
+        assert pair.run("warm", source, memory_mb=2).verdict == "memory_limit_exceeded"
+
+
 def test_each_fork_has_its_own_random_numbers(pair):
     source = "import random\nprint(random.random())"
 

@@ -26,6 +26,9 @@ from nsjudge.sandbox.streams import Stream
 # Far more than a pipe holds. A guest could go on writing after it has reported a run's end.
 _MOST_LAST_READS = 1024
 
+# With less, a program could not start.
+_LEAST_ROOM_BYTES = 1 << 20
+
 
 class _Account(NamedTuple):
     """Limits, and the meter that holds the processes under them."""
@@ -67,7 +70,7 @@ class NsjailBox(Box):
     def _open_account(self, limits: RunLimits, uncharged_bytes: int = 0) -> None:
         assert self._view is not None
         self._close_account()
-        room_bytes = max(limits.memory_bytes - uncharged_bytes, 1 << 20)
+        room_bytes = max(limits.memory_bytes - uncharged_bytes, _LEAST_ROOM_BYTES)
         if limits.output_file:
             room_bytes += limits.file_bytes
         meter = self._meters.new(room_bytes, limits.processes, self._view)
@@ -118,7 +121,13 @@ class NsjailBox(Box):
         usage = self._account.meter.usage()
         if self._jail.disk:
             usage = usage._replace(disk_full=self._jail.disk.newly_full())
-        return usage._replace(peak_bytes=usage.peak_bytes + self._account.uncharged_bytes)
+        limits, uncharged_bytes = self._account.limits, self._account.uncharged_bytes
+        usage = usage._replace(peak_bytes=usage.peak_bytes + uncharged_bytes)
+        # A cgroup that was given more room than the limit leaves does not enforce that limit.
+        is_loose = limits.memory_bytes - uncharged_bytes < _LEAST_ROOM_BYTES
+        if is_loose and not limits.output_file and usage.peak_bytes > limits.memory_bytes:
+            return usage._replace(out_of_memory=True)
+        return usage
 
     def resident_bytes(self) -> int:
         assert self._view is not None
