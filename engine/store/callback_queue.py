@@ -1,7 +1,6 @@
 """The submissions whose callbacks have not been delivered yet."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 
@@ -22,15 +21,9 @@ class CallbackQueue:
 
         A receiver is an owner and a host. Callbacks to those that are `stalled` are put off.
         """
-        due: Any = b"again"
-        while due == b"again":
-            due = self._database.run(
-                "callback_take",
-                stalled=stalled,
-                most=_AT_A_TIME,
-                lease_ms=_LEASE_MS,
-                delay_ms=_STALLED_DELAY_MS,
-            )
+        due = self._database.run_in_steps(
+            "callback_take", stalled=stalled, most=_AT_A_TIME, lease_ms=_LEASE_MS, delay_ms=_STALLED_DELAY_MS
+        )
         return (due[0].decode(), due[1].decode()) if due else None
 
     def record_attempt(self, submission_id: str, state: Callback, retry_ms: int | None) -> None:

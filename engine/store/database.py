@@ -102,6 +102,12 @@ class Database:
         """Runs a script, and returns its reply."""
         return self.call(*self.command(script, arguments, **options))
 
+    def run_in_steps(self, script: str, /, **options: Any) -> Any:
+        """Runs a script that does a bounded share of its work each time, until it has done all."""
+        while (reply := self.run(script, **options)) == b"again":
+            pass
+        return reply
+
     def run_confirmed(self, script: str, arguments: Iterable[Any] = (), /, **options: Any) -> Any:
         """Runs a script whose effect a caller is promised, and waits for redis_replicas."""
         command = self.command(script, arguments, **options)

@@ -318,16 +318,14 @@ class Submissions:
 
         Returns None if any process has started one within the interval.
         """
-        found: Any = b"again"
-        while found == b"again":
-            found = self._database.run(
-                "sweep",
-                interval_ms=interval_ms,
-                outage_ms=_OUTAGE_MS,
-                lease_ms=LEASE_MS,
-                search_interval_ms=_SEARCH_INTERVAL_MS,
-                most=_AT_A_TIME,
-            )
+        found = self._database.run_in_steps(
+            "sweep",
+            interval_ms=interval_ms,
+            outage_ms=_OUTAGE_MS,
+            lease_ms=LEASE_MS,
+            search_interval_ms=_SEARCH_INTERVAL_MS,
+            most=_AT_A_TIME,
+        )
         if found is None:
             return None
         submissions, batches, queues = ([each.decode() for each in part] for part in found)
