@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import IO
 
 from nsjudge import jails, locks
 from nsjudge.errors import SandboxError
@@ -84,10 +85,14 @@ def _remove(path: Path, patience_seconds: float) -> None:
     remove_tree(path)
 
 
-def as_owner(*command: str) -> subprocess.CompletedProcess[bytes]:
+def as_owner(
+    *command: str, stdout: int | IO[bytes] = subprocess.PIPE
+) -> subprocess.CompletedProcess[bytes]:
     """Runs a command that the modes which a program has given its files do not hold back."""
     launcher = jails.BINARIES / "launcher"
-    return subprocess.run([launcher, "--as-owner", *command], capture_output=True, check=False)
+    return subprocess.run(
+        [launcher, "--as-owner", *command], stdout=stdout, stderr=subprocess.PIPE, check=False
+    )
 
 
 def remove_tree(path: Path) -> None:

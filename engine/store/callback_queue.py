@@ -22,7 +22,11 @@ class CallbackQueue:
         A receiver is an owner and a host. Callbacks to those that are `stalled` are put off.
         """
         due = self._database.run_in_steps(
-            "callback_take", stalled=stalled, most=_AT_A_TIME, lease_ms=_LEASE_MS, delay_ms=_STALLED_DELAY_MS
+            "callback_take",
+            stalled=stalled,
+            most=_AT_A_TIME,
+            lease_ms=_LEASE_MS,
+            delay_ms=_STALLED_DELAY_MS,
         )
         return (due[0].decode(), due[1].decode()) if due else None
 

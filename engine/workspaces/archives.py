@@ -21,8 +21,10 @@ from nsjudge.workspaces.messages import ArchiveFormat
 
 # The libraries read an index or a long header in one piece, whatever size it claims.
 MOST_HEADER_MB = 16
+MOST_INDEX_MB = 128
 _COPY_BYTES = 1 << 20
 _MOST_PATH_BYTES = 4000
+_PAGE_BYTES = 4096
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open
 }  # fmt: skip
@@ -43,13 +45,19 @@ class _Member(NamedTuple):
 
 
 class _SmallReads:
+    """Until `is_indexed`, all that is read is headers, which the libraries keep."""
+
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+        self.is_indexed = False
+        self._file, self._index_bytes = file, 0
         self.seek, self.tell, self.seekable = file.seek, file.tell, file.seekable
 
     def read(self, size_bytes: int = -1) -> bytes:
         if size_bytes > MOST_HEADER_MB << 20:
             raise TooLarge(f"the archive has a header or an index of over {MOST_HEADER_MB} MB")
+        self._index_bytes += 0 if self.is_indexed else max(size_bytes, 0)
+        if self._index_bytes > MOST_INDEX_MB << 20:
+            raise TooLarge(f"the archive's headers come to over {MOST_INDEX_MB} MB")
         return self._file.read(size_bytes)
 
 
@@ -66,6 +74,9 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
 
 def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
     for info in archive.infolist():
+        # zipfile unpacks the other methods with no bound on the size.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise zipfile.BadZipFile(f"{info.filename!r} is neither stored nor deflated")
         mode = info.external_attr >> 16 or (0o755 if info.is_dir() else 0o644)
         member = _Member(info.filename, mode, int(time.mktime((*info.date_time, 0, 0, -1))))
         if stat.S_ISLNK(mode):
@@ -84,8 +95,10 @@ def _members(source: IO[bytes]) -> Iterator[_Member]:
     unpack = next((u for magic, u in _UNPACKERS.items() if start.startswith(magic)), None)
     file: Any = _SmallReads(unpack(source) if unpack else source)
     if start.startswith((b"PK\3\4", b"PK\5\6")):
-        return _zip_members(zipfile.ZipFile(file))
-    return _tar_members(tarfile.open(fileobj=file, mode="r:"))
+        yield from _zip_members(zipfile.ZipFile(file))
+    else:
+        yield from _tar_members(tarfile.open(fileobj=file, mode="r:"))  # noqa: SIM115
+    file.is_indexed = True
 
 
 def _checked(
@@ -145,8 +158,9 @@ def _set_mode(files: Files, path: str, member: _Member) -> None:
 def listed(files: Files, folders: Iterable[str], most_bytes: int) -> list[FileStatus]:
     """Lists all that is below the folders. Holes and hard links take little room until they are packed."""
     entries = [entry for folder in folders for entry in files.walk(folder)]
-    if sum(entry.size_bytes for entry in entries if not entry.is_folder) > most_bytes:
-        raise files.over_quota("an archive of the files")
+    pages = (-(-e.size_bytes // _PAGE_BYTES) for e in entries if not (e.is_folder or e.link_target))
+    if sum(pages) * _PAGE_BYTES > most_bytes:
+        raise files.over_quota("a copy of the files, with each hole and hard link written out,")
     return entries
 
 

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterable
 
-from nsjudge.errors import InvalidInput
+from nsjudge.errors import InvalidInput, TooLarge
 from nsjudge.records.workspaces import MAX_PATH_BYTES, MAX_PATH_PARTS
 from nsjudge.sandbox import FileStatus
 from nsjudge.workspaces.files import Files, is_real_folder
@@ -14,7 +14,7 @@ from nsjudge.workspaces.watches import Watch, Watches
 
 MOST_TRACKED = 100_000
 # Fewer files are quicker to list than to watch, and the kernel has few watchers for a user.
-_WATCH_FROM = 100
+_WATCH_FROM = 250
 _MOST_SINGLE_LOOKS = 500
 _CLOCK_REALTIME_COARSE = 5
 _LONGEST_TICK_SECONDS = 0.02
@@ -26,8 +26,6 @@ class Changes:
     def __init__(self, files: Files, folder: str, watches: Watches | None = None) -> None:
         # By their absolute paths, without links.
         self.known: dict[str, FileStatus] = {}
-        # False if there are more than MOST_TRACKED.
-        self.is_whole = True
         self._files, self._folder, self._watches = files, folder, watches
         self._watch: Watch | None = None
         self._must_list = False
@@ -48,7 +46,6 @@ class Changes:
         """Returns what is new or different since the last time, and what has gone."""
         if (touched := self._touched()) is None:
             old, new = dict(self.known), self._below(self._folder)
-            self.is_whole = len(new) < MOST_TRACKED
         else:
             old, new = self._around(touched)
         for path in old.keys() - new.keys():
@@ -106,7 +103,11 @@ class Changes:
 
     def _below(self, folder: str) -> dict[str, FileStatus]:
         entries = self._files.walk(folder, MAX_PATH_PARTS, is_strict=False)
-        return _kept(itertools.islice(entries, MOST_TRACKED))
+        found: dict[str, FileStatus] = {}
+        with contextlib.suppress(TooLarge):
+            for entry in itertools.islice(entries, MOST_TRACKED):
+                found |= _kept([entry])
+        return found
 
 
 def _kept(entries: Iterable[FileStatus]) -> dict[str, FileStatus]:

@@ -10,6 +10,7 @@ import io
 import re
 import socket
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from urllib.parse import urlsplit
@@ -31,6 +32,9 @@ VARIABLES = {
     for spelt in (name, name.lower())
 }
 MOST_CONNECTIONS = 64
+# Each takes a thread and a line of the audit log, so after a burst they are made to wait.
+CONNECTIONS_A_SECOND = 20
+_BURST_SECONDS = 10
 _USUAL_PORTS = (80, 443)
 _MOST_HEAD_BYTES = 32 * 1024
 _CONNECT_SECONDS = 10
@@ -88,8 +92,11 @@ class Proxy:
             threading.Thread(target=self._accept, args=[ours], name="egress", daemon=True).start()
 
     def _accept(self, control: socket.socket) -> None:
+        due_at = 0.0
         with control, contextlib.suppress(OSError):
             while control.recv(1):
+                due_at = max(due_at, time.monotonic() - _BURST_SECONDS) + 1 / CONNECTIONS_A_SECOND
+                time.sleep(max(due_at - time.monotonic(), 0))
                 if not self._free.acquire(blocking=False):
                     control.send(b"-")
                     continue
@@ -126,22 +133,38 @@ class Proxy:
             if is_tunnel:
                 caller.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
             remote.sendall(first_bytes)
-            sender = threading.Thread(
-                target=_copy, args=[caller, remote], name="egress", daemon=True
-            )
-            sender.start()
-            _copy(remote, caller)
-            for end in (caller, remote):
-                with contextlib.suppress(OSError):
-                    end.shutdown(socket.SHUT_RDWR)
-            sender.join()
+            _Tunnel(caller, remote).carry()
 
 
-def _copy(source: socket.socket, target: socket.socket) -> None:
-    with contextlib.suppress(OSError):
-        while chunk := source.recv(1 << 16):
-            target.sendall(chunk)
-        target.shutdown(socket.SHUT_WR)
+class _Tunnel:
+    """Carries bytes both ways, until the remote end closes or both have been silent for too long."""
+
+    def __init__(self, caller: socket.socket, remote: socket.socket) -> None:
+        self._caller, self._remote = caller, remote
+        self._heard_at = time.monotonic()
+
+    def carry(self) -> None:
+        ends = [self._caller, self._remote]
+        sender = threading.Thread(target=self._copy, args=ends, name="egress", daemon=True)
+        sender.start()
+        self._copy(self._remote, self._caller)
+        for end in ends:
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+        sender.join()
+
+    def _copy(self, source: socket.socket, target: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            while time.monotonic() - self._heard_at < _SILENCE_SECONDS:
+                try:
+                    chunk = source.recv(1 << 16)
+                except TimeoutError:
+                    continue
+                if not chunk:
+                    break
+                target.sendall(chunk)
+                self._heard_at = time.monotonic()
+            target.shutdown(socket.SHUT_WR)
 
 
 def _read_request(caller: socket.socket) -> tuple[str, int, bool, bytes]:

@@ -8,6 +8,7 @@ import errno
 import os
 import posixpath
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import IO, BinaryIO
 
 from nsjudge.errors import Conflict, InvalidInput, NotFound, TooLarge
@@ -17,6 +18,7 @@ from nsjudge.sandbox import HOME, WORK, FileStatus, Space
 from nsjudge.workspaces.session import Session
 
 MOST_ENTRIES = 1_000_000
+MOST_NAMES_MB = 128
 _COPY_BYTES = 1 << 20
 
 
@@ -133,7 +135,7 @@ class Files:
 
         Unless it `is_strict`, what cannot be read is left out.
         """
-        waiting, count = [(path, 1)], 0
+        waiting, count, text_bytes = [(path, 1)], 0, 0
         while waiting:
             folder, level = waiting.pop()
             try:
@@ -142,8 +144,11 @@ class Files:
                 if is_strict and (level == 1 or not isinstance(error, NotFound)):
                     raise
                 continue
-            if (count := count + len(entries)) > MOST_ENTRIES:
-                raise TooLarge(f"{self.named(path)} holds more than {MOST_ENTRIES} files")
+            text_bytes += sum(len(entry.path) + len(entry.link_target or "") for entry in entries)
+            if (count := count + len(entries)) > MOST_ENTRIES or text_bytes > MOST_NAMES_MB << 20:
+                raise TooLarge(
+                    f"{self.named(path)} holds over {MOST_ENTRIES} files, or {MOST_NAMES_MB} MB of names"
+                )
             yield from entries
             if level < depth:
                 waiting += [(e.path, level + 1) for e in reversed(entries) if is_real_folder(e)]
@@ -209,14 +214,26 @@ class Files:
             except OSError as error:
                 if error.errno != errno.EXDEV:
                     raise
-        with contextlib.suppress(NotFound):
-            if self.status(target, follow=False)[1:] == status[1:]:  # /work is also /home/user.
-                return None
+        if not self._may_copy(status, self.absolute(target)):
+            return None
         entries = [status, *(self.walk(path) if is_real_folder(status) else ())]
         self.check_room(target, sum(entry.size_bytes for entry in entries))
         for entry in entries:
             self.copy(self, entry, self.absolute(target) + entry.path.removeprefix(status.path))
         return self.remove(path)
+
+    def _may_copy(self, source: FileStatus, target: str) -> bool:
+        """False if the target is the source, as it can be since /work is also /home/user."""
+        with contextlib.suppress(NotFound):
+            if (there := self.status(target, follow=False))[1:] == source[1:]:
+                return False
+            if is_real_folder(there):
+                raise Conflict(f"{self.named(target)} is a folder")
+        for above in PurePosixPath(target).parents if is_real_folder(source) else ():
+            with contextlib.suppress(NotFound):
+                if self.status(str(above))[1:] == self.status(source.path)[1:]:
+                    raise Conflict(f"{self.named(source.path)} cannot be moved into itself")
+        return True
 
     def copy(self, other: "Files", status: FileStatus, target: str) -> None:
         """Copies one file, link or empty folder from `other`."""

@@ -175,7 +175,7 @@ def _steer(request: messages.Request, workspace: Workspace) -> Any:
     """For the running call and the processes."""
     match request:
         case messages.Feed(process=str(process_id)):
-            workspace.processes.find(process_id).feed(request.stdin, close=request.close)
+            workspace.processes.feed(process_id, request.stdin, close=request.close)
             workspace.background.wake()
         case messages.Feed():
             _running_call(workspace).feed(request.stdin, close=request.close)

@@ -89,9 +89,9 @@ class WorkspaceProcess:
         if not self.is_running:
             raise Conflict("the process has ended", "process_ended")
 
-    def feed(self, content: bytes, *, close: bool) -> None:
+    def feed(self, content: bytes, *, close: bool, others_bytes: int) -> None:
         self._require_running()
-        self.input.add(content, close=close)
+        self.input.add(content, close=close, others_bytes=others_bytes)
 
     def resize(self, terminal: Terminal) -> None:
         with self.log.changed:
@@ -214,6 +214,12 @@ class Processes:
 
     def running(self) -> list[WorkspaceProcess]:
         return [each for each in self.all() if each.is_running]
+
+    def feed(self, process_id: str, content: bytes, *, close: bool) -> None:
+        """Gives input to a process. All of them share one limit on input that waits."""
+        process = self.find(process_id)
+        others_bytes = sum(p.input.waiting_bytes for p in self.running() if p is not process)
+        process.feed(content, close=close, others_bytes=others_bytes)
 
     def find(self, process_id: str) -> WorkspaceProcess:
         if (process := self._all.get(process_id)) is None:

@@ -19,7 +19,11 @@ def pack(workspace: Workspace, target: BinaryIO) -> None:
             with files.explained("the workspace's changes"), session.held() as box:
                 box.pack_changes(target)
         else:
-            entries = archives.listed(files, _FOLDERS, len(_FOLDERS) * files.quota_bytes)
+            # The limits are those of the workspace that will unpack it.
+            shares = [_FOLDERS] if workspace.template.spec.uses_disk else [[f] for f in _FOLDERS]
+            entries = [
+                e for each in shares for e in archives.listed(files, each, files.quota_bytes)
+            ]
             archives.pack(files, entries, "/", target, "tar")
 
 

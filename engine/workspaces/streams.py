@@ -66,14 +66,21 @@ class Input:
         self._was_written = False
         self._lock = threading.Lock()
 
-    def add(self, content: bytes, *, close: bool) -> None:
-        """Queues more input, and with `close` ends it. Refuses it if the input is closed or full."""
+    @property
+    def waiting_bytes(self) -> int:
+        return len(self._waiting)
+
+    def add(self, content: bytes, *, close: bool, others_bytes: int = 0) -> None:
+        """Queues more input, and with `close` ends it. Refuses it if the input is closed or full.
+
+        `others_bytes` wait for other processes, and count towards the same limit.
+        """
         with self._lock:
             if not self._stays_open:
                 problem = 'its input is closed; start it with "interactive": true'
                 raise Conflict(problem, "stdin_closed")
-            if len(self._waiting) + len(content) > MAX_STDIN_MB << 20:
-                problem = f"it would have over {MAX_STDIN_MB} MB of input that it has not read"
+            if others_bytes + len(self._waiting) + len(content) > MAX_STDIN_MB << 20:
+                problem = f"there would be over {MAX_STDIN_MB} MB of input that has not been read"
                 raise Overloaded(problem, "stdin_full")
             self._waiting += content
             self._stays_open = not close
@@ -93,6 +100,7 @@ class Input:
         """Ends the input, empties its pipe and closes it."""
         with self._lock:
             self._stays_open = False
+            self._waiting.clear()
             self._pipe.writer.close()
         # What is left in the pipe counts as our memory, and the workspace could hoard such pipes.
         with contextlib.suppress(OSError):

@@ -16,7 +16,9 @@ MOST_WATCHES = 16
 # The kernel limits these for a whole user.
 MOST_FOLDERS = 4096
 MOST_EVENTS = 10_000
-_MOST_ROUNDS = 64
+_MOST_ROUNDS = 16
+# One collection holds the box, so it lists only so many files and folders.
+_MOST_STEPS = 20_000
 _POLL_SECONDS = 0.05
 
 
@@ -39,6 +41,7 @@ class Watches:
         self._session, self._files = session, files
         self._all: set[Watch] = set()
         self._by_id: dict[str, Watch] = {}
+        self._steps = 0
 
     def add(self, folder: str, *, is_recursive: bool) -> Watch:
         """Starts a watch. It is lost from the start if the box cannot watch all of the folder."""
@@ -49,8 +52,8 @@ class Watches:
             self._enter(watch, folder)
         return watch
 
-    def _enter(self, watch: Watch, top: str, made: FileEvent | None = None) -> None:
-        """In a folder that was just `made`, files may have come before the watch did."""
+    def _enter(self, watch: Watch, top: str, cause: FileEvent | None = None) -> None:
+        """In a folder that was just made, files may have come before the watch did."""
         waiting = [top]
         while waiting and not watch.is_lost:
             folder = waiting.pop()
@@ -63,9 +66,11 @@ class Watches:
             except OSError:
                 watch.is_lost = True
                 return
-            watch.is_lost = len(watch.folders) > MOST_FOLDERS
+            self._steps += 10 + len(entries) // 4
+            is_slow = cause is not None and self._steps > _MOST_STEPS
+            watch.is_lost = is_slow or len(watch.folders) > MOST_FOLDERS
             waiting += [entry.path for entry in entries if is_real_folder(entry)]
-            for entry in entries if made else ():
+            for entry in entries if cause and cause.kind == "made" else ():
                 self._note(watch, entry.path, FileEvent(0, "", "made", is_real_folder(entry)))
 
     def _leave(self, watch: Watch, top: str) -> None:
@@ -84,6 +89,7 @@ class Watches:
     def collect(self) -> None:
         """Hands the box's events to the watches that they are for."""
         with self._session.held() as box:
+            self._steps = 0
             for _ in range(_MOST_ROUNDS):
                 if not (self._all and (events := box.files.events())):
                     return
@@ -101,12 +107,17 @@ class Watches:
             return
         path = posixpath.join(watch.folders[event.watch], event.name)
         self._note(watch, path, event)
-        if event.is_folder and watch.is_recursive and event.kind == "left":
+        if not (event.is_folder and watch.is_recursive):
+            return
+        self._steps += 1 + len(watch.folders) // 100
+        if event.kind == "left":
             self._leave(watch, path)
-        elif (
-            event.is_folder and watch.is_recursive and event.kind in ("made", "came", "attributes")
+        # New permissions may open a folder that could not be watched.
+        elif event.kind in ("made", "came") or (
+            event.kind == "attributes" and path not in watch.folders.values()
         ):
-            self._enter(watch, path, event if event.kind == "made" else None)
+            self._enter(watch, path, event)
+        watch.is_lost |= self._steps > _MOST_STEPS
 
     def _note(self, watch: Watch, path: str, event: FileEvent) -> None:
         watch.is_lost |= len(watch.events) >= MOST_EVENTS

@@ -72,6 +72,8 @@ class Workspace:
         self._turns = threading.Condition()
         # Held by whoever may pause or kill the processes: a call, or the watch between calls.
         self._in_charge = threading.Lock()
+        # Held while a process starts, which wakes the box.
+        self._starting = threading.Lock()
         with contextlib.ExitStack() as undo:
             self._box = pool.take(template.spec)
             undo.callback(pool.release, self._box)
@@ -157,7 +159,7 @@ class Workspace:
                 channel.send(Done(), wait=False)
             self._changes.begin()
             if program:
-                with self.session.held() as box:
+                with self._in_charge, self.session.held() as box:
                     held_bytes = box.resident_bytes()
                 result = programs.run(
                     call, program, self.files, self.limits, self.owner, held_bytes
@@ -243,11 +245,14 @@ class Workspace:
 
     @contextlib.contextmanager
     def between_calls(self) -> Iterator[None]:
-        """Holds calls off for the length of a `with` block. Refuses if one is running."""
-        if not self._in_charge.acquire(timeout=_HANDOVER_SECONDS):
+        """Holds calls and new processes off for the length of a `with` block. Refuses if one is running."""
+        with self._turns:
+            is_free = self._turns.wait_for(lambda: self.call is None, _HANDOVER_SECONDS)
+        if not (is_free and self._in_charge.acquire(timeout=_HANDOVER_SECONDS)):
             raise Conflict("a call is running: wait for it, or interrupt it", "workspace_busy")
         try:
-            yield
+            with self._starting:
+                yield
         finally:
             try:
                 if self.session.settle():
@@ -264,9 +269,9 @@ class Workspace:
             problem = "the operator has turned terminals off (workspace_loopback)"
             raise InvalidInput.at("terminal", problem, "no_terminal")
         folder = self.files.checked_folder(request.cwd)
-        self._get_ready(threading.Event())
         with contextlib.ExitStack() as stack:
-            with self.processes.starting(request, folder) as process:
+            with self._starting, self.processes.starting(request, folder) as process:
+                self._get_ready(threading.Event())
                 reader = stack.enter_context(process.log.reader(0))
                 process.start(self._variables_with(request.env, folder))
             if call := self.call:

@@ -1,7 +1,6 @@
 """What workspaces and images need of a back end: absolute paths, marks, loopback, disks and roots."""
 
 import errno
-import io
 import os
 import select
 import shutil
@@ -144,14 +143,16 @@ def layers(tmp_path_factory):
     assert os.listdir(outside) == []
 
 
-def test_a_root_is_private_and_writable_everywhere(pool, layers):  # noqa: F811
+def test_a_root_is_private_and_writable_everywhere(pool, layers, tmp_path):  # noqa: F811
     spec = replace(MACHINE, mounts=(), root=Root(layers, writable=True))
     change = "chmod 0 /data/kept; echo more >>/data/kept; cat /data/*; chmod 644 /data/kept; id -u"
-    packed = io.BytesIO()
+    packed = (tmp_path / "layer").open("w+b")
 
     with pool.box(spec) as box, pool.box(spec) as other:
         assert run(box, change)[1] == "keptmore\n0\n"
-        assert run(box, "rm /bin/id; rm -r /data; mkdir /data; echo >/data/new")[0].is_clean
+        assert run(box, "rm /bin/id; rm -r /data; mkdir /data; echo >/data/new; chmod 0 /data/new")[
+            0
+        ].is_clean
         box.pack_changes(packed)
         assert run(other, "cat /data/*; id -u")[1] == "kept0\n" and not other.reset()
 

@@ -5,6 +5,7 @@ import io
 import os
 import socket
 import tarfile
+import zipfile
 from urllib.parse import urlsplit
 
 import pytest
@@ -122,6 +123,11 @@ def test_files_are_moved_linked_and_given_modes(workspace):
     files.write("same", "kept")
     files.move("/work/same", "/home/user/same")
     assert files.read("same") == b"kept"
+    files.write("a/b/b", "kept")
+    for target, told in [("/home/user/a/b/c/d", "into itself"), ("/home/user/a", "is a folder")]:
+        with pytest.raises(Conflict, match=told):
+            files.move("a/b", target)
+    assert files.read("a/b/b") == b"kept"
 
 
 @pytest.mark.parametrize("name", ["out.tar", "out.tar.gz", "out.zip"])
@@ -135,6 +141,12 @@ def test_an_archive_keeps_modes_links_and_empty_folders(workspace, tmp_path, nam
 
     there, back = (workspace.command(describe, cwd=cwd).stdout for cwd in ("in", "/tmp/back"))
     assert there == back and back.endswith("./link l 777 d/é\ntext\n")
+
+
+def zip_with_bzip2():
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("good", "x")
+    return packed.getvalue()
 
 
 def tar_of(*members):
@@ -155,6 +167,8 @@ def tar_of(*members):
         (lambda: tar_of(("good", 1, {}), ("a/../../x", 1, {})), "leaves its folder"),
         (lambda: tar_of(("good", 1, {}), ("bomb", (DISK_MB + 1) << 20, {})), "quota"),
         (lambda: tar_of(("good", 1, {"comment": "x" * (17 << 20)})), "header"),
+        (lambda: tar_of(*[("good", 1, {"comment": "x" * (15 << 20)})] * 9), "headers come to"),
+        (lambda: zip_with_bzip2(), "neither stored nor deflated"),
     ],
 )
 def test_a_bad_archive_changes_nothing(workspace, make, told):
@@ -241,6 +255,8 @@ def test_holes_and_hard_links_cannot_swell_in_a_copy(workspace):
     assert (back.verdict, back.changed_files) == ("output_limit_exceeded", [])
     with pytest.raises(TooLarge, match="a copy of the files"):
         workspace.program("bash", "true")
+    with pytest.raises(TooLarge, match="each hole and hard link"):
+        workspace.snapshot()
 
 
 def test_an_upload_that_is_cut_short_changes_nothing(workspace, host):

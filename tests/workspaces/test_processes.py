@@ -164,6 +164,19 @@ def test_processes_stay_within_the_workspaces_cores():
         assert used_seconds < 0.2 * (time.monotonic() - began) + 0.6
 
 
+def test_processes_share_one_limit_on_unread_input_and_an_end_frees_it(workspace, host):
+    one, two = workspace.start("sleep 60"), workspace.start("sleep 60")
+    path, body = (
+        f"/v1/workspaces/{workspace.id}/processes/{two.id}/stdin",
+        {"stdin": "x" * (9 << 20)},
+    )
+    one.send(body["stdin"])
+
+    assert host.http.post(path, json=body).json()["error"]["code"] == "stdin_full"
+    one.kill()
+    assert host.http.post(path, json=body).status_code == 204
+
+
 def test_what_is_wrong_is_named(workspace, host):
     assert "not found" in workspace.start(["no-such-command"]).wait().stderr
     with pytest.raises(nsjudge.InvalidInput, match="cwd: there is no folder"):

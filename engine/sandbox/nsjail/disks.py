@@ -6,8 +6,7 @@ long, so it is done when the disk's free space says that the box may have passed
 
 import errno
 import os
-import stat
-import tarfile
+import sys
 import time
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -24,7 +23,6 @@ _LEAST_ROOM_BYTES = 1 << 20
 _LEAST_ROOM_FILES = 256
 # Files that are open but deleted cannot be measured, so boxes stop before the disk is full.
 _RESERVE_BYTES = 256 << 20
-_NO_LINK = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 class Disk:
@@ -102,47 +100,19 @@ class Disk:
         )
 
     def pack_changes(self, target: BinaryIO) -> None:
-        """Writes the overlay's changes as a layer. Each is opened in its folder, and never by a link."""
-        room_bytes = 2 * self._most_bytes  # Holes take no room until they are packed.
-
-        def fail(error: OSError) -> None:
-            raise error
-
-        top = os.open(self.folder / "changes", _NO_LINK)
-        try:
-            with tarfile.open(fileobj=target, mode="w|", copybufsize=1 << 20) as archive:  # type: ignore[call-overload]
-                for folder, folders, files, fd in os.fwalk(".", onerror=fail, dir_fd=top):
-                    if "user.overlay.opaque" in os.listxattr(fd):
-                        archive.addfile(tarfile.TarInfo(f"{folder}/.wh..wh..opq"))
-                    for name in (*folders, *files):
-                        room_bytes -= _pack(archive, folder, name, fd, room_bytes)
-        finally:
-            os.close(top)
+        """Writes the overlay's changes to a real file, as a layer."""
+        script, changes = Path(__file__).with_name("layer_packer.py"), self.folder / "changes"
+        most_bytes = 2 * self._most_bytes  # Holes take no room until they are packed.
+        target.flush()
+        done = workdir.as_owner(
+            sys.executable, "-IS", str(script), str(changes), str(most_bytes), stdout=target
+        )
+        target.seek(0, os.SEEK_END)
+        if done.returncode in errno.errorcode and not done.stderr:
+            raise OSError(done.returncode, os.strerror(done.returncode))
+        if done.returncode:
+            raise SandboxError(f"packing the changes failed: {done.stderr[-300:]!r}")
 
     def remove(self) -> None:
         """Removes the folder. Nothing in its box may be alive."""
         workdir.remove_tree(self.folder)
-
-
-def _pack(archive: tarfile.TarFile, folder: str, name: str, fd: int, room_bytes: int) -> int:
-    """Adds one entry, and returns the size of its content."""
-    status = os.stat(name, dir_fd=fd, follow_symlinks=False)
-    info = archive.tarinfo(f"{folder}/{name}")
-    info.mode, info.mtime = status.st_mode & 0o1777, max(int(status.st_mtime), 0)
-    if stat.S_ISREG(status.st_mode):
-        with open(os.open(name, _NO_LINK, dir_fd=fd), "rb") as file:
-            info = archive.gettarinfo(arcname=info.name, fileobj=file)
-            if info.size > room_bytes:
-                raise OSError(errno.EFBIG, os.strerror(errno.EFBIG), info.name)
-            archive.addfile(info, file)
-        return info.size
-    if stat.S_ISCHR(status.st_mode):  # The overlay's sign that a file was deleted.
-        info.name = f"{folder}/.wh.{name}"
-    elif stat.S_ISLNK(status.st_mode):
-        info.type, info.linkname = tarfile.SYMTYPE, os.readlink(name, dir_fd=fd)
-    elif stat.S_ISDIR(status.st_mode):
-        info.type = tarfile.DIRTYPE
-    else:
-        return 0
-    archive.addfile(info)
-    return 0
