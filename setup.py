@@ -18,6 +18,7 @@ PROGRAMS = {
     "librunner": RUNNER,
     "launcher": ["launcher.c"],
     "helper": ["helper.c"],
+    "relay": ["relay.c", "relay_channels.c", "relay_system.c"],
 }
 FLAGS = ["-std=gnu11", "-O2", "-s", "-Wall", "-Wextra", "-D_GNU_SOURCE", "-fstack-protector-strong"]
 

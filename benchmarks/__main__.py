@@ -21,6 +21,7 @@ from benchmarks import (
     per_test,
     reporting,
     rewards,
+    rungs,
     scaling,
     sustained,
     workspaces,
@@ -51,6 +52,7 @@ GROUPS = {
     "snapshot": (workspaces.snapshots, False),
     "idle": (workspaces.idle, False),
     "images": (images.fresh_roots, False),
+    "rungs": (rungs.ladder, False),
     "memory": (per_test.idle_memory, False),
 }
 FILE = click.Path(exists=True, dir_okay=False)

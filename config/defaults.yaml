@@ -64,6 +64,14 @@ languages: null
 nsjail: null
 # gVisor's binary, for the isolation gvisor. By default the one on PATH.
 runsc: null
+# QEMU's binary, for the isolation microvm. By default qemu-system-x86_64 on PATH.
+qemu: null
+# A microVM's kernel: a vmlinuz with its modules in ../lib/modules. By default the newest in /boot.
+microvm_kernel: null
+# A microVM's memory. It should be some 300 MB more than any limit of a program or a compiler.
+microvm_memory_mb: 2048
+# Emulates the microVM's processor, on a host without KVM. For tests only: it is slow, and less safe.
+microvm_emulation: false
 # When nsjudge runs as root, each jail gets a uid of its own from a range that starts here. No user
 # should have a uid in that range.
 first_jail_uid: 70000

@@ -54,6 +54,10 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     languages: list[str] | None = None
     nsjail: str | None = None
     runsc: str | None = None
+    qemu: str | None = None
+    microvm_kernel: str | None = None
+    microvm_memory_mb: Annotated[int, Meta(ge=256)] = 2048
+    microvm_emulation: bool = False
     first_jail_uid: Count = 70_000
     jail_uid_count: Count = 10_000
     scratch_mb: Count = 256

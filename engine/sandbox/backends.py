@@ -15,7 +15,17 @@ def _gvisor(settings: Settings) -> Backend:
     return GvisorBackend(settings)
 
 
-BACKENDS: dict[str, Callable[[Settings], Backend]] = {"nsjail": NsjailBackend, "gvisor": _gvisor}
+def _microvm(settings: Settings) -> Backend:
+    from nsjudge.sandbox.microvm.backend import MicrovmBackend
+
+    return MicrovmBackend(settings)
+
+
+BACKENDS: dict[str, Callable[[Settings], Backend]] = {
+    "nsjail": NsjailBackend,
+    "gvisor": _gvisor,
+    "microvm": _microvm,
+}
 
 
 def open_backend(settings: Settings) -> Backend:

@@ -97,6 +97,8 @@ static bool stage(const char *source, int number)
     snprintf(target, sizeof target, STAGE "/%d", number);
     if (*source != '/')
         return stage_for(atoi(source), strchr(source, ':') + 1, target);
+    if (stat(source, &status) == 0 && S_ISCHR(status.st_mode)) /* KVM, for a monitor */
+        return mknod(target, S_IFCHR, status.st_rdev) == 0 && chmod(target, 0666) == 0;
     return stat(source, &status) == 0 &&
            (S_ISDIR(status.st_mode) ? mkdir(target, 0755) : mknod(target, S_IFREG, 0)) == 0 &&
            mount(source, target, NULL, MS_BIND | MS_REC, NULL) == 0;

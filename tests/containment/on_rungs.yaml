@@ -1,4 +1,16 @@
-# For each rung: the cases that also run as a build step, and those that differ there.
+# For each rung: the only cases that usually run, if not all do; those that also run as a build step;
+# and those that differ there.
+microvm:
+  slice:
+    - "files: a compiled program reads a host file and looks for descriptors"
+    - "files: leaves links for the host to follow"
+    - "floods: takes memory"
+    - "floods: floods its output"
+    - "kernel: makes a forbidden call in a grandchild"
+    - "network: connects by TCP"
+    - "between: files"
+  slice of builds: []
+  cases: {}
 gvisor:
   slice of builds:
     - "files: reads a host file"

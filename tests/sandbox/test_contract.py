@@ -151,13 +151,14 @@ def test_processes_are_limited(box):
     assert "Resource temporarily unavailable" in run(box, script, wall_seconds=SLOWNESS)[1]
 
 
-def test_usage_starts_from_zero_for_each_command(box):
+def test_usage_starts_from_zero_for_each_command(request, box):
     script = "x=$(head -c 4000000 /dev/zero | tr '\\0' x); while :; do :; done"
+    seconds = 0.3 * (10 if rung_of(request) == "microvm" else SLOWNESS)  # It is emulated.
 
-    busy, _ = run(box, script, cpu_seconds=0.3 * SLOWNESS)
+    busy, _ = run(box, script, cpu_seconds=seconds)
     idle, _ = run(box, "exit 0")
 
-    assert busy.cpu_seconds >= 0.3 * SLOWNESS > 3 * idle.cpu_seconds
+    assert busy.cpu_seconds >= seconds > 3 * idle.cpu_seconds
     assert busy.memory_bytes > idle.memory_bytes + (3 << 20)
 
 

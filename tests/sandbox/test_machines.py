@@ -16,6 +16,10 @@ from nsjudge.sandbox import Root, show
 from tests.sandbox.test_contract import LIMITS, SPEC, outcome_of, pool, run, shell  # noqa: F401
 from tests.support import wait_until
 
+# A microVM refuses all of this by name, which tests/sandbox/guests checks.
+ABLE = ["nsjail", "nsjail without templates", pytest.param("gvisor", marks=pytest.mark.extended)]
+pytestmark = pytest.mark.parametrize("pool", ABLE, indirect=True)
+
 MACHINE = replace(
     SPEC, has_home=True, is_machine=True, mounts=show(["/bin", "/usr/bin", "/usr/share/perl"])
 )

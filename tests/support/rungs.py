@@ -1,9 +1,18 @@
 """The settings with which the tests run each of the stronger rungs."""
 
+import os
+
 import pytest
 
 SETTINGS = {
     "gvisor": {"isolation": "gvisor"},
+    # Emulated, so that the tests need no KVM. GUEST_KERNEL stands in for an installed kernel.
+    "microvm": {
+        "isolation": "microvm",
+        "microvm_emulation": True,
+        "microvm_kernel": os.environ.get("GUEST_KERNEL"),
+        "microvm_memory_mb": 768,
+    },
 }
 RUNGS = [pytest.param(name, marks=pytest.mark.extended) for name in SETTINGS]
 

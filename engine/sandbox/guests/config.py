@@ -31,6 +31,14 @@ class Program(NamedTuple):
     devices: Sequence[str] = ()
 
 
+def _empty_folder(folder: Path, path: str) -> str:
+    """One for each place: a guest's kernel drops its mounts on a folder that turns up elsewhere."""
+    empty = folder / f"empty-{os.path.basename(path)}"
+    empty.mkdir(exist_ok=True)
+    empty.chmod(0o555)
+    return str(empty)
+
+
 class MonitorConfig(JailConfig):
     """`filters` are for the runner inside the guest."""
 
@@ -62,19 +70,23 @@ class MonitorConfig(JailConfig):
                 for path, text in program.files.items()
             ),
             *(
-                f'mount {{ src: "{path}" dst: "{path}" is_bind: true is_dir: false }}'
+                f'mount {{ src: "{self._device(path)}" dst: "{path}" is_bind: true is_dir: false }}'
                 for path in program.devices
             ),
             *(f"seccomp_string: {quoted(line)}" for line in policy.splitlines()),
             f"exec_bin {{ path: {quoted(program.command[0])}{arguments} }}",
         ]
         self._mount_points = [
-            self._line(Mount("hide", path), BOX_ROOT)
+            self._line(Mount("bind", path, _empty_folder(folder, path)), BOX_ROOT)
             for path in ("/proc", "/dev", *(() if spec.uses_disk else (WORK, "/tmp")))
             if not spec.root
         ]
         if self._has_home:
             self._mount_points.append(self._line(Mount("link", HOME, WORK), BOX_ROOT))
+
+    def _device(self, path: str) -> str:
+        """A jail with a uid of its own is in no group that may use the device. It gets a new node."""
+        return self._stage(path) if self._as_root else path
 
     def _lines(
         self, program_folder: str, uid: int, gid: int, disk: str, layers: Sequence[str]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import subprocess
 from collections.abc import Sequence
@@ -57,6 +58,7 @@ class Monitor:
     def log(self) -> str:
         """Returns the start of what it has printed, less whatever a terminal would act on."""
         text = os.pread(self._log_fd, _LOG_BYTES, 0).decode(errors="replace")
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)
         lines = ("".join(filter(str.isprintable, line)) for line in text.splitlines())
         return "\n".join(line for line in lines if "logParams()" not in line)
 

@@ -88,6 +88,8 @@ class NsjailBox(Box):
     ) -> Process:
         descriptors = Descriptors(streams)
         try:
+            if self._jail.disk:
+                self._jail.disk.forgive_growth()
             if limits is not None:
                 is_uncharged = command.fork and self._meters.version is not None
                 self._open_account(limits, self._fork_server_bytes if is_uncharged else 0)

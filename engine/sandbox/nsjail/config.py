@@ -172,10 +172,13 @@ class JailConfig:
         # Not a tmpfs: each one on the host slows the removal of every memory cgroup.
         source = str(self._empty) if mount.kind == "hide" else mount.source
         if self._as_root and not _reachable_by_anyone(source):
-            if source not in self._staged:
-                self._staged.append(source)
-            source = f"{_STAGE}/{self._staged.index(source)}"
+            source = self._stage(source)
         return f"src: {quoted(source)} {target} is_bind: true"
+
+    def _stage(self, source: str) -> str:
+        if source not in self._staged:
+            self._staged.append(source)
+        return f"{_STAGE}/{self._staged.index(source)}"
 
     def for_jail(
         self,

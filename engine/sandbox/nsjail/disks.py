@@ -75,6 +75,13 @@ class Disk:
         self._has_grown |= files > max(self._most_files, self._used_files)
         self._used_bytes, self._used_files, self._measured_at = size_bytes, files, time.monotonic()
 
+    def forgive_growth(self) -> None:
+        """A program that was stopped at the quota wrote on until it died. The next is not to blame."""
+        if self._used_bytes > self._most_bytes or self._used_files > self._most_files:
+            has_grown = self._has_grown
+            self._measure()
+            self._has_grown = has_grown
+
     def newly_full(self) -> Literal["box", "host"] | None:
         """Says whose room has run out since the last call."""
         self._refresh()
