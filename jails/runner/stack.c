@@ -79,7 +79,7 @@ static void map_in(pid_t thread, const struct user_regs_struct *saved, struct sp
     ptrace(PTRACE_POKETEXT, thread, saved->rip, code);
     if (ptrace(PTRACE_SETREGS, thread, 0, saved) < 0)
         kill(thread, SIGKILL);
-    else if (stop.si_status == SIGTRAP)
+    else if (ptrace(PTRACE_GETSIGINFO, thread, 0, &stop) == 0 && stop.si_signo == SIGTRAP)
         ptrace(PTRACE_CONT, thread, 0, 0);
 }
 
