@@ -52,7 +52,7 @@ def fresh_roots(context: Context) -> Iterator[Row]:
         podman = ["podman", f"--root={folder}/podman", f"--runroot={context.folder}/podman"]
         pulled = output_of(*podman, "pull", "-q", "oci:layout", cwd=folder).split()[-1]
         try:
-            with context.start(workers=0, **places) as server:
+            with context.start(workers=1, languages=["bash"], **places) as server:
                 yield from _measure(context, Http(server.url, server.key), podman, pulled, folder)
         finally:
             output_of(*podman, "rmi", "--all")
@@ -76,7 +76,7 @@ def _measure(
     work = f"A fresh root from an image of {SIZE_MB} MB, and a command"
     yield Row(work, "`podman run --rm`", *figures, most=0.2)
 
-    time.sleep(1)
+    time.sleep(1)  # The last root's files are removed.
     before_mb = _used_mb(folder / "cache")
     held = [opened() for _ in range(HELD)]
     each_mb = (_used_mb(folder / "cache") - before_mb) / HELD

@@ -1,14 +1,19 @@
 """Harbor tasks of our own, in the real layout."""
 
+import contextlib
 import json
+import signal
+import subprocess
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from nsjudge.errors import InvalidInput
 from nsjudge.evals.in_images.harbor import HarborTask, parse_reward
-from tests.support import cli, images
+from tests.support import NSJUDGE, cli, images, wait_until
+from tests.support.server import is_gone
 
 REWARD = "/logs/verifier/reward"
 
@@ -104,6 +109,26 @@ def test_no_script_gets_more_than_its_due_or_stops_the_run(tasks, request, is_re
     _, lines = grade(tasks, write_samples(tasks, scripts), *where, *limits)
 
     assert {(line["task_id"], line["script"]): line["verdict"] for line in lines} == scripts
+
+
+@pytest.mark.extended
+def test_an_interrupted_run_ends_its_jails_and_resumes(tasks, tmp_path):
+    samples = write_samples(tasks, [("greeting", "true"), ("install", "exec -a marked-99 sleep 4")])
+    command = [NSJUDGE, "grade", samples, "--problems", tasks, "--workers", "1"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
+
+        def marked():
+            found = psutil.Process(run.pid).children(recursive=True)
+            with contextlib.suppress(psutil.NoSuchProcess):
+                return [child for child in found if child.cmdline()[:1] == ["marked-99"]]
+
+        (sleeper,) = wait_until(marked, what="the second sample's start")
+        run.send_signal(signal.SIGINT)
+    assert run.returncode == 130 and is_gone(sleeper)
+
+    summary, _ = grade(tasks, samples)
+
+    assert (summary["resumed"], summary["verdicts"]) == (1, {"wrong_answer": 2})
 
 
 def test_a_task_that_cannot_run_stops_the_run_unless_it_is_skipped(tasks):
