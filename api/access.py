@@ -9,7 +9,7 @@ from flask import Response, g, request
 from msgspec.structs import replace
 
 from nsjudge.api import unused
-from nsjudge.api.protocol import protocol_context
+from nsjudge.api.protocol import Bearer, protocol_context
 from nsjudge.api.routing import no_content, operation_of, service
 from nsjudge.errors import Forbidden, InvalidInput, NsjudgeError, Unauthorized
 from nsjudge.listening import is_loopback
@@ -118,18 +118,37 @@ def _caller_by_network(address: str) -> Caller | None:
 
 
 def _caller() -> Caller:
-    settings, keys = service().settings, service().keys
-    address, given = request.remote_addr or "", _given_key()
+    keys = service().keys
+    address, given, context = request.remote_addr or "", _given_key(), protocol_context()
+    if context and (bearer := context.protocol.bearer()):
+        return _caller_by_token(bearer, address)
     if given and (caller := keys.authenticate(given, address)):
         return caller
-    if not given and protocol_context() and (caller := _caller_by_network(address)):
+    if not given and context and (caller := _caller_by_network(address)):
         return caller
-    # Should Redis ever lose the keys, a server that faces the network stays shut.
-    if keys.exist() or not (settings.allow_keyless or is_loopback(settings.host)):
+    if _needs_keys():
         how = "Authorization: Bearer KEY"
-        if context := protocol_context():
+        if context:
             how += f", or the base URL /{context.protocol.routes.name}/KEY"
         raise Unauthorized("this key is not valid" if given else f"send a key: {how}")
+    return _keyless_caller(address)
+
+
+def _caller_by_token(bearer: Bearer, address: str) -> Caller:
+    if bearer.key_id is None and not _needs_keys():
+        return _keyless_caller(address)
+    if bearer.key_id and (caller := service().keys.caller_for_id(bearer.key_id, address)):
+        return caller
+    raise Unauthorized("this token was not given to a key that is still valid")
+
+
+def _needs_keys() -> bool:
+    settings = service().settings
+    # Should Redis ever lose the keys, a server that faces the network stays shut.
+    return service().keys.exist() or not (settings.allow_keyless or is_loopback(settings.host))
+
+
+def _keyless_caller(address: str) -> Caller:
     _refuse_web_pages()
     return Caller(
         owner=KEYLESS_OWNER, address=address, is_admin=True, is_local=is_loopback(address)

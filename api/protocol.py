@@ -10,6 +10,12 @@ from nsjudge.errors import NsjudgeError
 PROTOCOL_CONTEXT = "nsjudge.protocol_context"
 
 
+class Bearer(NamedTuple):
+    """The holder of a valid token, who counts as the key that it was given to, if there was one."""
+
+    key_id: str | None
+
+
 class Protocol(NamedTuple):
     # Named after the protocol, which is also its prefix.
     routes: Blueprint
@@ -19,6 +25,8 @@ class Protocol(NamedTuple):
     own_key: Callable[[], str | None] = lambda: None
     # The query parameters that the route of this request reads.
     parameters: Callable[[], Collection[str]] = tuple
+    # For a route that takes a token in place of a key: checks the token, and says whose it is.
+    bearer: Callable[[], Bearer | None] = lambda: None
 
 
 class ProtocolContext(NamedTuple):

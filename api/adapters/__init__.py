@@ -1,1 +1,1 @@
-"""Other systems' protocols, each translated to a Submission and back from its Result."""
+"""Other systems' protocols, each translated to submissions or workspaces, and back."""

@@ -8,11 +8,13 @@ from typing import Any
 from flask import Flask
 
 from nsjudge.api.access import KEY_START
-from nsjudge.api.adapters import judge0, piston, sandboxfusion
+from nsjudge.api.adapters import e2b, judge0, piston, sandboxfusion
 from nsjudge.api.protocol import PROTOCOL_CONTEXT, ProtocolContext
 from nsjudge.service.core import Service
 
-_PROTOCOLS = {each.PROTOCOL.routes.name: each.PROTOCOL for each in (judge0, piston, sandboxfusion)}
+_PROTOCOLS = {
+    each.PROTOCOL.routes.name: each.PROTOCOL for each in (e2b, judge0, piston, sandboxfusion)
+}
 _SECRET = re.compile(rf"({KEY_START}[0-9a-f]{{12}}_)[0-9a-f]+")
 
 
@@ -27,7 +29,9 @@ class _Paths:
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         # Judge0's own manual ends paths with a slash, and base URLs often do.
         parts = [part for part in environ.get("PATH_INFO", "").split("/") if part]
-        if self._root and self._is_for_root(parts):
+        if e2b.is_signed_url(parts, environ.get("QUERY_STRING", "")):
+            parts.insert(0, e2b.NAME)
+        elif self._root and self._is_for_root(parts):
             parts.insert(0, self._root)
         if parts and parts[0] in _PROTOCOLS:
             has_key = len(parts) > 1 and parts[1].startswith(KEY_START)

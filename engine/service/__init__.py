@@ -10,11 +10,12 @@ from nsjudge.store.diagnosis import explain_failure
 from nsjudge.store.submission_record import SubmissionRecord
 from nsjudge.store.submissions import Filter
 from nsjudge.store.workspaces import WorkspaceRecord
-from nsjudge.workspaces.messages import Written
+from nsjudge.workspaces.messages import Execute, Written
 
 __all__ = [
     "OUTAGE",
     "BlobLost",
+    "Execute",
     "Filter",
     "SubmissionRecord",
     "WorkspaceRecord",

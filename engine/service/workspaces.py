@@ -59,6 +59,11 @@ class WorkspaceService:
             raise no_workspace()
         return record
 
+    def token_of(self, workspace_id: str) -> str | None:
+        """Returns the secret from which tokens for a workspace are made, or None if it has gone."""
+        record = self._records.get(workspace_id)
+        return record.token if record else None
+
     def find_alive(self, caller: Caller, workspace_id: str) -> WorkspaceRecord:
         """Returns a workspace's record as `find` does, and raises Gone if the workspace is lost."""
         record = unless_lost(self.find(caller, workspace_id))

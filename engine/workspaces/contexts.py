@@ -102,8 +102,13 @@ class Contexts:
     ) -> CallResult:
         """Runs a call's code. `variables` are the workspace's own; `room_bytes` is for what it displays."""
         session, options, interpreter = self._session, call.options, self._living(context)
-        lasting = {} if interpreter.calls else variables
-        request = {"code": options.code, "cwd": cwd, "env": options.env, "lasting_env": lasting}
+        request = {
+            "code": options.code,
+            "cwd": cwd,
+            "env": options.env,
+            "lasting_env": {} if interpreter.calls else variables,
+            "lasting_cwd": None if interpreter.calls else call.request.first_cwd,
+        }
         self._background.set_unread(interpreter.outputs.readers, False)
         interpreter.run(
             request, call.streams(interpreter.outputs), options.keep_output_kb << 10, room_bytes
@@ -112,7 +117,8 @@ class Contexts:
         answer, interpreter.answer = interpreter.answer or Answer(exit_code=0), None
         usual = _BROKE_PROTOCOL if interpreter.broke_protocol else answer.finding()
         if answer.error:
-            call.write("stderr", answer.error.traceback.encode())
+            if not call.request.is_terse:
+                call.write("stderr", answer.error.traceback.encode())
             if answer.error.name.endswith("MemoryError"):
                 problem = f"ran out of its {session.limits.memory_bytes >> 20} MB of memory"
                 usual = Finding(Verdict.MEMORY_LIMIT_EXCEEDED, problem)
@@ -125,7 +131,7 @@ class Contexts:
         result.value, result.error, result.displays = answer.value, answer.error, answer.displays
         result.figures = [Figure(base64=data.base64(image)) for image in answer.figures]
         result.execution_count = interpreter.calls
-        result.truncated |= answer.truncated
+        result.truncated = answer.truncated or (result.truncated and not call.request.is_terse)
         self._clean_up(context, interpreter, call)
         return result
 

@@ -72,6 +72,8 @@ class Watches:
             waiting += [entry.path for entry in entries if is_real_folder(entry)]
             for entry in entries if cause and cause.kind == "made" else ():
                 self._note(watch, entry.path, FileEvent(0, "", "made", is_real_folder(entry)))
+                if entry.size_bytes and not (entry.is_folder or entry.link_target):
+                    self._note(watch, entry.path, FileEvent(0, "", "written", False))
 
     def _leave(self, watch: Watch, top: str) -> None:
         for number, folder in list(watch.folders.items()):
@@ -149,7 +151,7 @@ class Watches:
 
     def _find(self, watch_id: str) -> Watch:
         if (watch := self._by_id.get(watch_id)) is None:
-            raise NotFound("there is no such watch")
+            raise NotFound("there is no such watch", "watch_not_found")
         return watch
 
     def take(self, watch_id: str, wait_seconds: float) -> list[WatchEvent]:

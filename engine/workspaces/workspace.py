@@ -157,7 +157,8 @@ class Workspace:
             )
             if channel and request.streamed:
                 channel.send(Done(), wait=False)
-            self._changes.begin()
+            if not request.is_terse:
+                self._changes.begin()
             if program:
                 with self._in_charge, self.session.held() as box:
                     held_bytes = box.resident_bytes()
@@ -167,7 +168,8 @@ class Workspace:
             else:
                 with self._in_charge:
                     result = self._run_here(call, context, folder)
-            self._report_files(result)
+            if not request.is_terse:
+                self._report_files(result)
             self._report_variables(result, context)
             return result
 

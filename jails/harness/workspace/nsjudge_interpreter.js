@@ -91,6 +91,7 @@ function shown(value, keepBytes) {
 async function call(request) {
   const name = `call-${++calls}`;
   Object.assign(process.env, request.lasting_env);
+  if (request.lasting_cwd) process.chdir(request.lasting_cwd);
   const before = Object.keys(request.env).map((key) => [key, process.env[key]]);
   const folder = request.cwd && process.cwd();
   try {

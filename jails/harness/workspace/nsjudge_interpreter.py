@@ -125,7 +125,7 @@ class Interpreter:
     def evaluate(self, request, name, compiled):
         """The repr of the last expression, if there is one and it is not None."""
         self.say(b"begun")
-        code = request["code"].lstrip("\ufeff")
+        code = unindented(request["code"].lstrip("\ufeff"))
         lines = code.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         linecache.cache[name] = (len(code), None, [line + "\n" for line in lines], name)
         linecache.cache.pop(f"<call {self.calls - MOST_REMEMBERED_CALLS}>", None)
@@ -158,6 +158,12 @@ class Interpreter:
                 site.addsitedir(site.USER_SITE)
 
 
+def unindented(code):
+    """As in a notebook, code may be indented as a whole, since it often comes from a string literal."""
+    indent = re.match(r"(?:[ \t]*(?:#.*|\r)?\n)*([ \t]*)", code)[1]
+    return re.sub(f"(?m)^{indent}", "", code) if indent else code
+
+
 def parse(code, name, flags):
     def as_python(line):
         indent, word, rest = line.groups()
@@ -187,6 +193,8 @@ def surroundings(request):
     with contextlib.suppress(OSError, ValueError):
         most = resource.getrlimit(resource.RLIMIT_RSS)[1]
         resource.setrlimit(resource.RLIMIT_RSS, (NO_MARK + request["mark"], most))
+    if request["lasting_cwd"]:
+        os.chdir(request["lasting_cwd"])
     if request["cwd"]:
         with contextlib.suppress(OSError):
             old_folder = os.getcwd()
@@ -291,7 +299,7 @@ def host(library):
     serve.restype = ctypes.POINTER(ctypes.c_char_p)
     after_fork = ctypes.pythonapi.PyOS_AfterFork_Child
     # A fork pays for each page that it is first to write, so the first uses happen here.
-    exec(compile(parse("json.loads(json.dumps([1]))", "", 0), "", "exec"))
+    exec(compile(parse(unindented("json.loads(json.dumps([1]))"), "", 0), "", "exec"))
     gc.freeze()
     ctypes.pythonapi.PyOS_BeforeFork()
 

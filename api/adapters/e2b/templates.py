@@ -1,0 +1,49 @@
+"""What a template's name stands for: one of E2B's two, a snapshot, an environment or an image."""
+
+import contextlib
+
+from nsjudge.api.routing import caller, service
+from nsjudge.errors import InvalidInput, NotFound
+from nsjudge.records.workspaces import Snapshot, WorkspaceInfo, WorkspaceRequest
+
+_BASE, _INTERPRETER, _ANALYSIS = "base", "code-interpreter-v1", "analysis"
+
+
+def find_snapshot(name: str) -> Snapshot | None:
+    """By its id, or else the caller's newest of that name."""
+    snapshots = service().workspaces.snapshots
+    with contextlib.suppress(NotFound):
+        return snapshots.find(caller(), name).info
+    return next((each for each in snapshots.list_for(caller()) if each.name == name), None)
+
+
+def _is_installed(environment: str) -> bool:
+    languages = service().languages
+    with contextlib.suppress(InvalidInput):
+        return bool(languages.need(languages.find("python"), environment))
+    return False
+
+
+def find(name: str) -> WorkspaceRequest | None:
+    if name in (_BASE, _INTERPRETER):
+        has_libraries = name == _INTERPRETER and _is_installed(_ANALYSIS)
+        return WorkspaceRequest(environment=_ANALYSIS if has_libraries else None)
+    if snapshot := find_snapshot(name):
+        return WorkspaceRequest(snapshot=snapshot.id)
+    with contextlib.suppress(InvalidInput):
+        service().images.find(name)
+        return WorkspaceRequest(image=name)
+    return WorkspaceRequest(environment=name) if _is_installed(name) else None
+
+
+def not_found(name: str) -> NotFound:
+    problem = (
+        f"template {name[:100]!r} not found: a template is {_BASE}, {_INTERPRETER}, a snapshot, "
+        "an added image, or an installed environment of Python"
+    )
+    return NotFound(problem, "template_not_found")
+
+
+def name_of(made: WorkspaceInfo | WorkspaceRequest) -> str:
+    environment = _INTERPRETER if made.environment == _ANALYSIS else made.environment
+    return made.snapshot or (made.image or "").partition("@")[0] or environment or _BASE
