@@ -108,6 +108,7 @@ class Contexts:
             "env": options.env,
             "lasting_env": {} if interpreter.calls else variables,
             "lasting_cwd": None if interpreter.calls else call.request.first_cwd,
+            "is_notebook": call.request.is_notebook,
         }
         self._background.set_unread(interpreter.outputs.readers, False)
         interpreter.run(
@@ -117,7 +118,7 @@ class Contexts:
         answer, interpreter.answer = interpreter.answer or Answer(exit_code=0), None
         usual = _BROKE_PROTOCOL if interpreter.broke_protocol else answer.finding()
         if answer.error:
-            if not call.request.is_terse:
+            if not call.request.is_notebook:
                 call.write("stderr", answer.error.traceback.encode())
             if answer.error.name.endswith("MemoryError"):
                 problem = f"ran out of its {session.limits.memory_bytes >> 20} MB of memory"
@@ -131,7 +132,7 @@ class Contexts:
         result.value, result.error, result.displays = answer.value, answer.error, answer.displays
         result.figures = [Figure(base64=data.base64(image)) for image in answer.figures]
         result.execution_count = interpreter.calls
-        result.truncated = answer.truncated or (result.truncated and not call.request.is_terse)
+        result.truncated = answer.truncated or (result.truncated and not call.request.is_notebook)
         self._clean_up(context, interpreter, call)
         return result
 

@@ -86,9 +86,9 @@ class Execute(Request):
     patience_seconds: float = 0
     # For code: where an interpreter that has run nothing yet moves to, and stays.
     first_cwd: str | None = None
-    # For a caller who reads the stream as a notebook does: stderr gets no copy of the traceback,
-    # no files are listed, and `truncated` speaks only of the value and of what was displayed.
-    is_terse: bool = False
+    # The reply is a notebook's: figures are among the displays, stderr gets no copy of the
+    # traceback, no files are listed, and `truncated` speaks only of the value and the displays.
+    is_notebook: bool = False
     # Who makes the call, for the audit log.
     key_id: str | None = None
 

@@ -157,7 +157,7 @@ class Workspace:
             )
             if channel and request.streamed:
                 channel.send(Done(), wait=False)
-            if not request.is_terse:
+            if not request.is_notebook:
                 self._changes.begin()
             if program:
                 with self._in_charge, self.session.held() as box:
@@ -168,7 +168,7 @@ class Workspace:
             else:
                 with self._in_charge:
                     result = self._run_here(call, context, folder)
-            if not request.is_terse:
+            if not request.is_notebook:
                 self._report_files(result)
             self._report_variables(result, context)
             return result

@@ -32,7 +32,11 @@ _TEXT_FORMS = {
     "image/svg+xml": "svg", "image/png": "png", "image/jpeg": "jpeg", "application/pdf": "pdf",
     "application/javascript": "javascript",
 }  # fmt: skip
-_JSON_FORMS = {"application/json": "json", "application/vnd.dataframe+json": "data"}
+_JSON_FORMS = {
+    "application/json": "json",
+    "application/vnd.dataframe+json": "data",
+    "application/vnd.e2b.chart+json": "chart",
+}
 MOST_VALUE_KB = 1024
 _QUIET_SECONDS = 10
 # How long the start of a line waits for its end.
@@ -80,7 +84,7 @@ def _call(record: WorkspaceRecord, asked: Execution) -> Execute:
         context=context,
         patience_seconds=settings.max_workspace_seconds,
         first_cwd=home if context in _LANGUAGES else None,
-        is_terse=True,
+        is_notebook=True,
     )
 
 
@@ -139,14 +143,12 @@ def _shown(forms: dict[str, str], *, is_main: bool = False) -> Event:
 def _ending(result: CallResult) -> Iterator[Event]:
     if result.execution_count:
         yield {"type": "number_of_executions", "execution_count": result.execution_count}
-    for figure in result.figures:
-        yield _shown({"text/plain": "<Figure>", figure.media_type: figure.base64})
     yield from (_shown(each.data) for each in result.displays if not each.is_value)
     if result.value is not None:
         forms = next((each.data for each in result.displays if each.is_value), {})
         yield _shown({"text/plain": result.value, **forms}, is_main=True)
     if result.truncated and result.name == "code":
-        limits = f"{MOST_VALUE_KB} kB of text, 100 of each kind, or max_result_mb"
+        limits = f"{MOST_VALUE_KB} kB of text, 100 results, or max_result_mb"
         yield _output("stderr", f"nsjudge: results were cut or left out at {limits}\n")
     is_plain = result.verdict in (Verdict.RUNTIME_ERROR, Verdict.COMPILE_ERROR)
     if result.error and is_plain:

@@ -25,9 +25,11 @@ def _is_installed(environment: str) -> bool:
 
 
 def find(name: str) -> WorkspaceRequest | None:
-    if name in (_BASE, _INTERPRETER):
-        has_libraries = name == _INTERPRETER and _is_installed(_ANALYSIS)
-        return WorkspaceRequest(environment=_ANALYSIS if has_libraries else None)
+    """Returns what a sandbox of this template is made of, or None if there is no such template."""
+    if name == _BASE:
+        return WorkspaceRequest()
+    if name == _INTERPRETER:  # The operator may have an environment of this very name.
+        return WorkspaceRequest(environment=next(filter(_is_installed, [name, _ANALYSIS]), None))
     if snapshot := find_snapshot(name):
         return WorkspaceRequest(snapshot=snapshot.id)
     with contextlib.suppress(InvalidInput):

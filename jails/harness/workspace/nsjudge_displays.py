@@ -12,6 +12,7 @@ import sys
 
 MOST_OF_EACH = 100
 TABLE = "application/vnd.dataframe+json"
+CHART = "application/vnd.e2b.chart+json"
 FORMS = {
     "html": "text/html", "markdown": "text/markdown", "latex": "text/latex", "svg": "image/svg+xml",
     "png": "image/png", "jpeg": "image/jpeg", "pdf": "application/pdf", "json": "application/json",
@@ -22,8 +23,8 @@ reply = None
 
 
 class Reply:
-    def __init__(self, room_bytes):
-        self.room_bytes, self.is_short = room_bytes, False
+    def __init__(self, room_bytes, is_notebook):
+        self.room_bytes, self.is_notebook, self.is_short = room_bytes, is_notebook, False
         self.figures, self.displays = [], []
 
     def add(self, items, item):
@@ -42,12 +43,28 @@ def _base64(content):
 def _draw(figure):
     if reply is None:
         return
-    if len(reply.figures) >= MOST_OF_EACH:
+    if len(reply.displays if reply.is_notebook else reply.figures) >= MOST_OF_EACH:
         reply.is_short = True
         return
     image = io.BytesIO()
     figure.savefig(image, format="png", bbox_inches="tight")
-    reply.add(reply.figures, _base64(image.getvalue()))
+    if reply.is_notebook:
+        _show({"text/plain": repr(figure), "image/png": _base64(image.getvalue()), **_chart(figure)})
+    else:
+        reply.add(reply.figures, _base64(image.getvalue()))
+
+
+def _chart(figure):
+    """A figure's data in E2B's form, where their library is installed and can read the figure."""
+    with contextlib.suppress(Exception):
+        from e2b_charts import chart_figure_to_dict
+
+        return {CHART: json.dumps(chart_figure_to_dict(figure), default=_plain)}
+    return {}
+
+
+def _plain(value):
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def draw_open_figures():

@@ -99,7 +99,8 @@ class Interpreter:
         self.calls += 1
         name, report = f"<call {self.calls}>", {"exit_code": 0}
         compiled = []
-        shown = nsjudge_displays.reply = nsjudge_displays.Reply(request["figure_bytes"])
+        shown = nsjudge_displays.Reply(request["figure_bytes"], request["is_notebook"])
+        nsjudge_displays.reply = shown
         value, error = self.guarded(self.evaluate, request, name, compiled)
         if isinstance(error, SystemExit):
             report["exit_code"], error = exit_code(error), None
