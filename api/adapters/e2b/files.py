@@ -49,10 +49,21 @@ def download() -> Response:
         return sent_in_parts(parts, held, BYTES, first.size_bytes)
 
 
+def _not_split_in_dashes(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Werkzeug adds a CR to the last file if a chunk ends between the form's two closing dashes."""
+    held = b""
+    for chunk in chunks:
+        joined = held + chunk
+        end = max(len(joined.rstrip(b"-")), len(joined) - 2)
+        held = joined[end:]
+        yield joined[:end]
+    yield held
+
+
 def _form_events(chunks: Iterable[bytes], boundary: str) -> Iterator[multipart.Event]:
     decoder = multipart.MultipartDecoder(boundary.encode(), _MOST_HELD_BYTES, max_parts=MOST_PARTS)
     try:
-        for chunk in itertools.chain(chunks, [None]):
+        for chunk in itertools.chain(_not_split_in_dashes(chunks), [None]):
             decoder.receive_data(chunk)
             while not isinstance(event := decoder.next_event(), multipart.NeedData):
                 if isinstance(event, multipart.Epilogue):

@@ -49,7 +49,9 @@ def _draw(figure):
     image = io.BytesIO()
     figure.savefig(image, format="png", bbox_inches="tight")
     if reply.is_notebook:
-        _show({"text/plain": repr(figure), "image/png": _base64(image.getvalue()), **_chart(figure)})
+        _show(
+            {"text/plain": repr(figure), "image/png": _base64(image.getvalue()), **_chart(figure)}
+        )
     else:
         reply.add(reply.figures, _base64(image.getvalue()))
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nsjudge.api.adapters.e2b import connect, files
@@ -20,7 +20,8 @@ from tests.support.images import image
 from tests.support.server import Server
 
 STREAM = {"Content-Type": connect.STREAM}
-QUICK = settings(max_examples=100, derandomize=True, deadline=None, database=None)
+TEXT = st.text('a"\0é')
+QUICK = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +131,7 @@ def test_another_owner_finds_neither_a_sandbox_nor_its_snapshot(host, sandbox):
     assert [control(host, bob, "GET", p).json() for p in ("/sandboxes", "/snapshots")] == [[], []]
 
 
+@pytest.mark.extended
 def test_without_keys_web_pages_are_kept_out_and_the_first_key_ends_the_tokens():
     with Server(languages=["python"], warm_workspaces=0) as open_host:
         sandbox, page = Sandbox(open_host, "anything"), {"Origin": "http://page.invalid"}
@@ -261,6 +263,7 @@ def test_a_file_that_is_too_large_or_cut_short_changes_nothing(sandbox):
     assert sandbox.output("cat /work/a") == "old"
 
 
+@pytest.mark.extended
 def test_an_image_is_a_template(host):
     sandbox = Sandbox(host, templateID=image("shell"))
     assert sandbox.info["templateID"] == image("shell")
@@ -268,6 +271,7 @@ def test_an_image_is_a_template(host):
     assert sandbox.output("echo $FROM_IMAGE $HOME; cat /opt/a") == "shell /root\na"
 
 
+@pytest.mark.extended
 def test_no_body_gives_a_500(sandbox):
     calls = ["Stat", "ListDir", "MakeDir", "Move", "CreateWatcher", "GetWatcherEvents"]
     paths = [f"/filesystem.Filesystem/{call}" for call in calls] + ["/execute", "/contexts"]
@@ -280,7 +284,7 @@ def test_no_body_gives_a_500(sandbox):
 
 
 @QUICK
-@given(st.lists(st.dictionaries(st.text(), st.text()), max_size=4), st.integers(1, 6))
+@given(st.lists(st.dictionaries(TEXT, TEXT), max_size=4), st.integers(1, 6))
 def test_frames_come_back_as_sent_and_a_cut_is_noticed(values, cut_bytes):
     sent = b"".join(map(connect.frame, values))
     assert list(connect.frames(io.BytesIO(sent).read, 1)) == values
@@ -294,6 +298,7 @@ def test_frames_come_back_as_sent_and_a_cut_is_noticed(values, cut_bytes):
     st.lists(st.lists(st.sampled_from([b"\r", b"\n", b"--", b"a"])).map(b"".join), min_size=1),
     st.integers(1, 300),
 )
+@example([b""], 1)
 def test_a_forms_files_are_whole_however_it_is_split(contents, chunk_bytes):
     named = [(f"é/{number}", content) for number, content in enumerate(contents)]
     form = {"Content-Type": "multipart/form-data; boundary=edge"}

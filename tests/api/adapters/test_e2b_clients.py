@@ -47,9 +47,17 @@ def packages():
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "complete").exists():
             succeed(*pip, "install", "--upgrade", "--target", folder, *PYTHON_SDKS)
-            wheels = ["--dest", folder / "wheels", "--only-binary=:all:", "--python-version", version]
+            wheels = [
+                "--dest",
+                folder / "wheels",
+                "--only-binary=:all:",
+                "--python-version",
+                version,
+            ]
             succeed(*pip, "download", *wheels, "python-docx")
-            succeed("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", *NODE_SDKS)
+            succeed(
+                "npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", *NODE_SDKS
+            )
             (folder / "complete").touch()
     return folder
 
@@ -59,13 +67,17 @@ def alone(tmp_path_factory):
     languages = tmp_path_factory.mktemp("languages")
     (languages / "python.yaml").write_text(WITH_CHARTS)
     install("python+analysis")
-    done = cli("languages", "install", "python+charts", env={"NSJUDGE_LANGUAGES_DIR": str(languages)})
+    done = cli(
+        "languages", "install", "python+charts", env={"NSJUDGE_LANGUAGES_DIR": str(languages)}
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     settings = {"languages": ["python", "javascript"], "languages_dir": languages}
     with Server(prefix=ALONE, warm_workspaces=1, **settings) as running:
         devices = Path(f"/proc/{running.process.pid}/net/dev").read_text().splitlines()[2:]
         routes = Path(f"/proc/{running.process.pid}/net/route").read_text().splitlines()[1:]
-        assert os.readlink(f"/proc/{running.process.pid}/ns/net") != os.readlink("/proc/self/ns/net")
+        assert os.readlink(f"/proc/{running.process.pid}/ns/net") != os.readlink(
+            "/proc/self/ns/net"
+        )
         assert devices[0].split()[0] == "lo:" and not routes
         yield running
         assert '"level": "error"' not in running.log

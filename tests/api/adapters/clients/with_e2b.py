@@ -166,8 +166,8 @@ def code():
 
 def charts():
     with interpreter.Sandbox.create("charts") as sandbox:
-        drawn = sandbox.run_code("import matplotlib.pyplot as p; p.bar(['a'], [3]); p.show()")
-    assert [(bar.label, bar.value) for bar in drawn.results[0].chart.elements] == [("a", 3)]
+        drawn = sandbox.run_code("import matplotlib.pyplot as p; p.bar(['a', 'b'], [3, 4])")
+    assert {bar.label: bar.value for bar in drawn.results[0].chart.elements} == {"a": 3, "b": 4}
 
 
 async def _asynchronous():
