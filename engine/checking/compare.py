@@ -3,9 +3,11 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from nsjudge.checking.blocks import SPACE, blocks, with_last_tokens_carried
-from nsjudge.checking.finding import ACCEPTED, Finding, quote, shorten
+from nsjudge.checking.excerpts import CONTEXT_BYTES, Excerpt, around, at_byte, line_tail
+from nsjudge.checking.finding import ACCEPTED, Finding, quote
 from nsjudge.checking.floats import Tolerance
 from nsjudge.records import Checker, Difference, Verdict
 
@@ -15,11 +17,19 @@ _TOKEN_OR_SPACE = re.compile(rb"\S+|\s")
 _TOKEN_OR_LINE_END = re.compile(rb"(\S+)|\n")
 _TOKEN_OR_END_OF_TOKENS = re.compile(rb"(\S+)|(?<=\S)[^\S\n]*\n")
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
-_CONTEXT_BYTES = 100
 
 
 def _lines(block: bytes) -> list[bytes]:
     return list(map(bytes.rstrip, block.removesuffix(b"\n").split(b"\n"))) if block else []
+
+
+class _Place(NamedTuple):
+    """A unit of `size_bytes` at the start of `rest`, which is empty if its side has ended."""
+
+    line: int
+    before: bytes
+    rest: bytes
+    size_bytes: int
 
 
 class _Side:
@@ -35,6 +45,8 @@ class _Side:
         self._source, self._split, self._unit = source, split, unit
         self._ignore_case = ignore_case
         self._earlier_lines = 0
+        # The start of the block's first line, if earlier blocks held it.
+        self._earlier_text = b""
         self._block = b""
         self.units: list[bytes] = []
         self.at = 0
@@ -46,6 +58,7 @@ class _Side:
 
     def next_block(self) -> bytes:
         self._earlier_lines += self._block.count(b"\n")
+        self._earlier_text = line_tail(self._earlier_text + self._block[-CONTEXT_BYTES:])
         block = next(self._source, None)
         self._block, self.ended = block or b"", block is None
         self.units, self.at = [], 0
@@ -74,19 +87,22 @@ class _Side:
         unit = self._split(self._block)[self.at]
         return quote(unit) if unit or self._unit is _LINE else "the end of the line"
 
-    def next_line(self) -> tuple[int, str | None]:
-        """The number and the text of the line that holds the next unit."""
+    def place(self) -> _Place:
+        """Where the next unit is. This reads on, so the comparison must be over."""
         if not self.left:
-            return self._earlier_lines + 1, None
-        start = next(itertools.islice(self._unit.finditer(self._block), self.at, None)).start()
-        line = self._earlier_lines + self._block.count(b"\n", 0, start) + 1
-        return line, _context(self._block, start)
+            return _Place(self._earlier_lines + 1, b"", b"", 0)
+        found = next(itertools.islice(self._unit.finditer(self._block), self.at, None))
+        before, rest = self._block[: found.start()], self._block[found.start() :]
+        line = self._earlier_lines + before.count(b"\n") + 1
+        size_bytes = len(found[0])
+        return _Place(line, self._earlier_text + before, _filled(rest, self._source), size_bytes)
 
 
-def _context(block: bytes, offset: int) -> str:
-    before = block[max(offset - _CONTEXT_BYTES, 0) : offset].rpartition(b"\n")[2]
-    after = block[offset : offset + 2 * _CONTEXT_BYTES].partition(b"\n")[0]
-    return shorten((before + after).decode(errors="replace"), 2 * _CONTEXT_BYTES)
+def _filled(rest: bytes, source: Iterator[bytes]) -> bytes:
+    """Adds what follows, as far as an excerpt can need it."""
+    while len(rest) < 2 * CONTEXT_BYTES and (more := next(source, None)) is not None:
+        rest += more
+    return rest
 
 
 def compare_output(output: Iterable[bytes], answer: Iterable[bytes], checker: Checker) -> Finding:
@@ -118,7 +134,9 @@ def compare_output(output: Iterable[bytes], answer: Iterable[bytes], checker: Ch
     if not (got.left and expected.left):
         got.skip_blank()
         expected.skip_blank()
-    return _describe(got, expected) if got.left or expected.left else ACCEPTED
+    if got.left or expected.left:
+        return _describe(got, expected, by_lines=unit is _LINE)
+    return ACCEPTED
 
 
 def _pass_what_agrees(got: _Side, expected: _Side, tolerance: Tolerance | None) -> None:
@@ -146,35 +164,71 @@ def _pass_what_agrees(got: _Side, expected: _Side, tolerance: Tolerance | None) 
             return
 
 
-def _describe(got: _Side, expected: _Side) -> Finding:
-    (got_line, got_text), (expected_line, expected_text) = got.next_line(), expected.next_line()
-    line = got_line if got.left else expected_line
-    return _wrong(line, expected.quoted(), got.quoted(), expected_text, got_text)
+def _describe(got: _Side, expected: _Side, *, by_lines: bool) -> Finding:
+    wanted, found = expected.quoted(), got.quoted()
+    places = expected.place(), got.place()
+    if by_lines and got.left and expected.left:
+        lines = expected.units[expected.at], got.units[got.at]
+        offset = _shared_bytes(*lines)
+        # The units may be in lower case, so the text comes from the places.
+        first, second = (p.rest[: len(line)] for p, line in zip(places, lines, strict=True))
+        shown: list[Excerpt | None] = [
+            at_byte(own[:offset], own[offset:], other[offset:])
+            for own, other in ((first, second), (second, first))
+        ]
+    else:
+        shown = [_excerpt(place, is_line=by_lines) if place.rest else None for place in places]
+    line = places[1].line if got.left else places[0].line
+    return _wrong(line, places[0].line, wanted, found, *shown)
 
 
-def _wrong(line: int, wanted: str, found: str, expected: str | None, got: str | None) -> Finding:
-    return Finding(
-        Verdict.WRONG_ANSWER,
-        f"line {line}: expected {wanted}, got {found}",
-        difference=Difference(line=line, expected=expected, got=got),
-    )
+def _excerpt(place: _Place, *, is_line: bool) -> Excerpt:
+    size_bytes = len(place.rest[: place.size_bytes].rstrip()) if is_line else place.size_bytes
+    return around(place.before, place.rest, size_bytes)
+
+
+def _shared_bytes(first: bytes, second: bytes) -> int:
+    size = min(len(first), len(second))
+    return next((at for at in range(size) if first[at] != second[at]), size)
+
+
+def _wrong(
+    line: int,
+    expected_line: int,
+    wanted: str,
+    found: str,
+    expected: Excerpt | None,
+    got: Excerpt | None,
+) -> Finding:
+    difference = Difference(line=line, expected=None, got=None)
+    if expected is not None:
+        difference.expected, difference.expected_span = expected
+        difference.expected_line = expected_line
+    if got is not None:
+        difference.got, difference.got_span = got
+    message = f"line {line}: expected {wanted}, got {found}"
+    return Finding(Verdict.WRONG_ANSWER, message, difference=difference)
 
 
 def _compare_exactly(output: Iterator[bytes], answer: Iterator[bytes]) -> Finding:
-    line, got, expected = 1, b"", b""
+    line, before, got, expected = 1, b"", b"", b""
     while True:
         got, expected = got or next(output, b""), expected or next(answer, b"")
         size = min(len(got), len(expected))
         if not got and not expected:
             return ACCEPTED
-        if size == 0 or got[:size] != expected[:size]:
-            break
+        is_parted = size == 0 or got[:size] != expected[:size]
+        if is_parted:
+            size = _shared_bytes(got, expected)
         line += got.count(b"\n", 0, size)
+        before = line_tail(before + got[max(size - CONTEXT_BYTES, 0) : size])
         got, expected = got[size:], expected[size:]
-    offset = next((at for at in range(size) if got[at] != expected[at]), size)
-    sides = [side if len(side) > offset else None for side in (expected, got)]
-    wanted, found = (
-        quote(s[offset : offset + 20]) if s else "the end of the output" for s in sides
+        if is_parted:
+            break
+    got, expected = _filled(got, output), _filled(expected, answer)
+    wanted, found = (quote(s[:20]) if s else "the end of the output" for s in (expected, got))
+    shown = (
+        at_byte(before, own, other) if before or own else None
+        for own, other in ((expected, got), (got, expected))
     )
-    texts = (_context(side, offset) if side else None for side in sides)
-    return _wrong(line + got.count(b"\n", 0, offset), wanted, found, *texts)
+    return _wrong(line, line, wanted, found, *shown)

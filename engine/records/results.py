@@ -14,6 +14,7 @@ from nsjudge.records.requests import Limits, Number, Priority, about
 Status = Literal["queued", "running", "finished", "cancelled"]
 # Text, or {"base64": ...} for other bytes.
 FileContents = dict[str, str | dict[str, str]]
+Span = Annotated[list[int] | UnsetType, about("Start and end of what differs, in characters")]
 MaxScore = Annotated[Number | None, about("Null where scores have no bound")]
 
 
@@ -75,9 +76,12 @@ class CompileResult(Struct, kw_only=True, repr_omit_defaults=True):
 class Difference(Struct, kw_only=True):
     """Where output and answer first part. A side that has ended is null."""
 
-    line: int
+    line: Annotated[int, about("Of the output, or of the answer if the output has ended")]
     expected: str | None
     got: str | None
+    expected_line: Annotated[int | UnsetType, about("Of the answer")] = UNSET
+    expected_span: Span = UNSET
+    got_span: Span = UNSET
 
 
 class StoredOutput(Struct, kw_only=True):
@@ -208,8 +212,10 @@ class Result(Struct, kw_only=True, repr_omit_defaults=True):
     compile: CompileResult | None = None
     tests: list[TestResult] = []
     metadata: Any = None
+    owner: Annotated[str | UnsetType, about("When an admin's key reads or lists it")] = UNSET
     user: str | UnsetType = UNSET
     only: Annotated[Literal["samples"] | list[str] | UnsetType, about("As it was asked")] = UNSET
+    own_tests: Annotated[bool | UnsetType, about("They took the place of its problem's")] = UNSET
     priority: Priority | UnsetType = UNSET
     environment: str | UnsetType = UNSET
     image: Annotated[str | UnsetType, about("The submission's, or its language's")] = UNSET
@@ -219,6 +225,7 @@ class Result(Struct, kw_only=True, repr_omit_defaults=True):
     groups: list[GroupResult] | UnsetType = UNSET
     warnings: list[str] | UnsetType = UNSET
     batch: str | UnsetType = UNSET
+    batch_index: Annotated[int | UnsetType, about("In a list of one batch's items")] = UNSET
     rejudge_of: str | UnsetType = UNSET
     previous_verdict: Verdict | UnsetType | None = UNSET
     previous_score: Number | UnsetType | None = UNSET

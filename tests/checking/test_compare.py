@@ -224,3 +224,53 @@ def test_by_line_a_token_must_be_on_its_own_line(output, strict, without_blank_l
     for ignores, message in ((False, strict), (True, without_blank_lines)):
         finding = compare(output, b"1 2\n3\n", by_line=True, ignore_blank_lines=ignores)
         assert finding.message.startswith(message) if message else finding.verdict == "accepted"
+
+
+def marked(text, span):
+    return text and f"{text[: span[0]]}[{text[span[0] : span[1]]}]{text[span[1] :]}"
+
+
+def sides(difference):
+    return (
+        marked(difference.expected, difference.expected_span),
+        marked(difference.got, difference.got_span),
+    )
+
+
+@pytest.mark.parametrize(
+    ("output", "answer", "fields", "expected", "got"),
+    [
+        ("1\n3", "1\n3\n", {"type": "exact"}, "3[\n]", "3[]"),
+        ("3\n\n", "3\n", {"type": "exact"}, None, "[\n]"),
+        ("3\r\n", "3\n", {"type": "exact"}, "3[\n]", "3[\r]"),
+        ("é 12\n", "é 123\n", {"type": "exact"}, "é [123]", "é [12]"),
+        ("a né b", "a nè b", {"type": "exact"}, "a [nè] b", "a [né] b"),
+        ("1 5 3", "1 2 3\n", {}, "1 [2] 3", "1 [5] 3"),
+        ("1 2 4", "1 2 3\n", {}, "1 2 [3]", "1 2 [4]"),
+        ("1", "1 2", {}, "1 [2]", None),
+        ("1.0000001 2.5 3.0", "1 2 3", {"type": "float"}, "1 [2] 3", "1.0000001 [2.5] 3.0"),
+        ("A b C", "a x c", {"type": "lines", "ignore_case": True}, "a [x] c", "A [b] C"),
+        ("a  b", "a b", {"type": "lines"}, "a [b]", "a [ ]b"),
+        ("a\nb c\n", "a\n", {"type": "lines"}, None, "[b c]"),
+        ("1\n2", "1 2", {"by_line": True}, "1 [2]", "1[\n]"),
+    ],
+)
+def test_the_difference_marks_what_differs_however_it_is_cut(output, answer, fields, expected, got):
+    for sizes in ([100], [1], [2, 3]):
+        streams = (cut(side.encode(), sizes) for side in (output, answer))
+        assert sides(compare_output(*streams, Checker(**fields)).difference) == (expected, got)
+
+
+@given(st.sampled_from(["tokens", "lines", "exact", "float"]), st.integers(1, 299), chunk_sizes)
+def test_one_wrong_number_in_a_long_line_is_marked_alone(kind, index, sizes):
+    answer = [str(number) for number in range(300)]
+    output = [*answer[:index], f"{index}000", *answer[index + 1 :]]
+    streams = (cut(" ".join(side).encode(), sizes) for side in (output, answer))
+    expected, got = sides(compare_output(*streams, Checker(type=kind)).difference)
+    assert f"{index - 1} [{index}]" in expected and len(expected) < 180
+    assert got == expected.replace("]", "000]")
+
+
+def test_each_side_has_its_own_line():
+    difference = compare(b"\n\n1\n2\n4\n", b"1\n2\n3\n").difference
+    assert (difference.line, difference.expected_line) == (5, 3)

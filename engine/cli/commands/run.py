@@ -279,7 +279,8 @@ def print_details(test: TestResult) -> None:
     if test.difference is not UNSET:
         click.echo(f"\nFirst difference: test {printable(test.name)}, line {test.difference.line}")
         for label, text in (("expected", test.difference.expected), ("got", test.difference.got)):
-            click.echo(f"  {label:<8}  {'(the output ends)' if text is None else printable(text)}")
+            shown = "(the output ends)" if text is None else printable(text.replace("\n", "\\n"))
+            click.echo(f"  {label:<8}  {shown}")
     for label, said in (
         ("stderr", test.stderr),
         ("the checker's notes", test.judge_message or None),
