@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from nsjudge.api.routing import caller, service
 from nsjudge.records import Blob, Data, Result, TestResult, Verdict, data, schemas
 from nsjudge.records.requests import MAX_USER_CHARACTERS, PROBLEM_NAME
-from nsjudge.service import SubmissionRecord
+from nsjudge.service import ANY_FAILURE, SubmissionRecord, item_index
 
 MAX_WAIT_SECONDS = 300
 MAX_PAGE = 200
@@ -81,7 +81,17 @@ class Listing(Viewing, Page):
         validate=_list_of("[^,]+", MAX_PAGE, f"must be at most {MAX_PAGE} ids with commas between")
     )
     status = fields.String(validate=validate.OneOf(["queued", "running", "finished", "cancelled"]))
-    verdict = fields.String(validate=validate.OneOf([verdict.value for verdict in Verdict]))
+    verdict = fields.String(
+        validate=validate.OneOf([*(verdict.value for verdict in Verdict), ANY_FAILURE]),
+        metadata=_about(f"{ANY_FAILURE} is every verdict but accepted and completed"),
+    )
+    batch = fields.String(
+        validate=validate.Length(1, 100),
+        metadata=_about("Its items, in input order. `cursor` is then the index to start at"),
+    )
+    owner = fields.String(
+        validate=validate.Length(1, 255), metadata=_about("Only an admin may name another")
+    )
     problem = fields.String(validate=schemas.Pattern(PROBLEM_NAME))
     user = fields.String(validate=validate.Length(1, MAX_USER_CHARACTERS))
     finished_after = fields.AwareDateTime(default_timezone=datetime.timezone.utc)
@@ -145,6 +155,9 @@ class View:
         self._as_base64 = query.get("encoding") == "base64"
         self._submissions, self._blobs = service().submissions, service().blobs
         self._most_bytes = service().settings.max_result_mb << 20
+        self._shows_index = "batch" in query
+        # Without keys, all work has the same owner.
+        self._shows_owner = caller().is_admin and caller().key_id is not None
         if self.hidden:
             caller().require_admin("include=hidden")
 
@@ -164,7 +177,15 @@ class View:
 
     def of_record(self, record: SubmissionRecord) -> Result:
         """Returns a record's result as the caller may see it."""
-        return self.of_result(self._submissions.result(record))
+        return self.with_record(self.of_result(self._submissions.result(record)), record)
+
+    def with_record(self, result: Result, record: SubmissionRecord) -> Result:
+        """Adds what only the record knows, and the caller has a use for."""
+        if self._shows_owner:
+            result.owner = record.owner
+        if self._shows_index:
+            result.batch_index = item_index(record.id)
+        return result
 
     def encoded(self, record: SubmissionRecord) -> bytes | IO[bytes]:
         """Returns a record's result as JSON. A large one is in a file, which a slow reader can hold."""

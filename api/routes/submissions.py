@@ -18,7 +18,7 @@ from nsjudge.api.waiters import seat
 from nsjudge.errors import InvalidInput, Overloaded
 from nsjudge.records import CompileResult, Result, Submission, TestResult, ceilings, rules, schemas
 from nsjudge.records.results import timestamp
-from nsjudge.service import BlobLost, Filter, SubmissionRecord
+from nsjudge.service import ANY_FAILURE, BlobLost, Filter, SubmissionRecord
 
 routes = Blueprint("submissions", __name__, url_prefix="/v1/submissions")
 
@@ -85,20 +85,27 @@ def read_submission(query: dict[str, Any], id: str) -> Response:
 
 @route(routes, "GET", "", query=queries.Listing, replies={200: SubmissionList})
 def list_submissions(query: dict[str, Any]) -> Response:
-    """Lists submissions, newest first; with `ids`, those in that order."""
+    """Lists submissions, newest first; with `ids` or `batch`, those in that order."""
     view, submissions = View(query), service().submissions
     after_ms = (
         round(query["finished_after"].timestamp() * 1000) if "finished_after" in query else None
     )
+    if not caller().sees(query.get("owner", caller().owner)):
+        caller().require_admin("listing another owner's submissions")
     wanted = Filter(
-        owner=caller().scope,
+        owner=query.get("owner", caller().scope),
         problem=query.get("problem"),
         status=query.get("status"),
         verdict=query.get("verdict"),
         finished_after_ms=after_ms,
         user=query.get("user"),
     )
-    if "ids" in query:
+    if "ids" in query and "batch" in query:
+        raise InvalidInput.at("batch", "does not go with `ids`")
+    if "batch" in query:
+        batch, start = service().batches.find(caller(), query["batch"]), int(query.get("cursor", 0))
+        ids, next_cursor = service().batches.page(batch, wanted, start, query["limit"])
+    elif "ids" in query:
         ids, next_cursor = list(dict.fromkeys(query["ids"].split(","))), None
         for name in request.args.keys() & {"cursor", "limit"}:
             unused.note(name, "`ids` gives one page")
@@ -127,17 +134,21 @@ def _listed(view: View, record: SubmissionRecord, *, with_tests: bool) -> bytes 
     except BlobLost as lost:  # One lost result must not make the rest unreadable.
         result = record.result()
         result.warnings = [*(result.warnings or ()), lost.message]
-    return msgspec.json.encode(result)
+    return msgspec.json.encode(view.with_record(result, record))
 
 
 def _fits(record: SubmissionRecord, wanted: Filter) -> bool:
     result = record.result()
+    has_failed = result.verdict is not None and not result.verdict.is_pass
     return (
         wanted.owner in (None, record.owner)
         and wanted.problem in (None, record.problem)
         and wanted.user in (None, record.user)
         and wanted.status in (None, result.status)
-        and wanted.verdict in (None, result.verdict)
+        and (
+            wanted.verdict in (None, result.verdict)
+            or (wanted.verdict == ANY_FAILURE and has_failed)
+        )
         and (
             wanted.finished_after_ms is None
             or (result.finished_at or "") > timestamp(max(wanted.finished_after_ms, 0))

@@ -2,12 +2,13 @@
 
 import functools
 import time
+from typing import Literal
 
 from flask import Blueprint, Response, current_app
 from msgspec import Struct
 
 from nsjudge.api import access
-from nsjudge.api.routing import JSON, reply, route, service
+from nsjudge.api.routing import JSON, caller, reply, route, service
 from nsjudge.records import LanguageInfo
 from nsjudge.records.results import ImageInfo
 from nsjudge.service import health
@@ -26,6 +27,11 @@ class ImageList(Struct):
     images: list[ImageInfo]
 
 
+class CallerInfo(Struct):
+    owner: str
+    role: Literal["submit", "admin"]
+
+
 class Liveness(Struct):
     status: str = "ok"
     version: str = VERSION
@@ -41,6 +47,12 @@ def list_languages() -> Response:
 def list_images() -> Response:
     """Lists the container images that an operator has added."""
     return reply(ImageList([image.info() for image in service().images.catalog.images()]))
+
+
+@route(routes, "GET", "/v1/caller", replies={200: CallerInfo})
+def read_caller() -> Response:
+    """Says whose key this is, and its role. Without keys, everyone is an admin."""
+    return reply(CallerInfo(caller().owner, "admin" if caller().is_admin else "submit"))
 
 
 @functools.lru_cache(2)

@@ -90,6 +90,7 @@ def initial_result(plan: Plan) -> Result:
         metadata=plan.submission.metadata,
         user=plan.submission.user or UNSET,
         only=plan.submission.only or UNSET,
+        own_tests=bool(plan.problem and plan.submission.tests) or UNSET,
         environment=plan.environment or UNSET,
         image=plan.submission.image or UNSET,
         warnings=submission_warnings(plan) or UNSET,

@@ -84,9 +84,19 @@ class Factors(Record, kw_only=True):
 
 
 class Checker(Record, kw_only=True):
-    """How output is judged: by a comparison, or by a program. An interactor is a program too."""
+    """How output is judged: by a comparison, or by a program. An interactor is a program too.
 
-    type: Literal["tokens", "lines", "exact", "float", "program"] = "tokens"
+    For example `{"type": "float", "absolute": 0.001}`, or
+    `{"type": "program", "protocol": "testlib", "language": "cpp", "source": "..."}`.
+    """
+
+    type: Annotated[
+        Literal["tokens", "lines", "exact", "float", "program"],
+        about(
+            "`tokens` ignores how words are spaced, `lines` only white space at lines' ends, and "
+            "`exact` nothing. `float` is `tokens` with a tolerance. With `program`, `source` decides"
+        ),
+    ] = "tokens"
     absolute: Annotated[Tolerance | None, about("float: the absolute tolerance")] = None
     relative: Annotated[Tolerance | None, about("float: relative to the expected number")] = None
     exact_integers: Annotated[bool, about("float: expected integers get no tolerance")] = False
@@ -97,12 +107,18 @@ class Checker(Record, kw_only=True):
     tuples_as_lists: Annotated[bool, about("call tests: a tuple equals a list")] = False
     booleans_as_numbers: Annotated[bool, about("call tests: true equals 1")] = False
 
-    language: Name | None = None
-    environment: Name | None = None
-    source: Data | None = None
-    files: Files = {}
-    entry: Name | None = None
-    protocol: Protocol = "testlib"
+    language: Annotated[Name | None, about("program: the language that it is written in")] = None
+    environment: Annotated[Name | None, about("program: its set of libraries")] = None
+    source: Annotated[Data | None, about("program: its source code")] = None
+    files: Annotated[Files, about("program: its other files by name, such as testlib.h")] = {}
+    entry: Annotated[Name | None, about("program: which of its files is the main one")] = None
+    protocol: Annotated[
+        Protocol,
+        about(
+            "program: how it is called and how it answers. A `testlib` checker gets the paths of "
+            "the input, the output and the answer, and exits with 0 to accept or 1 to reject"
+        ),
+    ] = "testlib"
     args: Annotated[Arguments, about("Added after the protocol's own arguments")] = []
     limits: Annotated[Limits | None, about("By default 30 s and 1024 MB")] = None
     score_scale: Annotated[
@@ -230,8 +246,8 @@ class Rules(Record, kw_only=True):
     tests: Annotated[list[Test], about("Without tests the program runs once on empty input")] = []
     groups: Annotated[list[Group], Meta(max_length=1000)] = []
     limits: Limits | None = None
-    checker: Checker | None = None
-    interactor: Checker | None = None
+    checker: Annotated[Checker | None, about("By default tokens are compared")] = None
+    interactor: Annotated[Checker | None, about("A program that talks with the solution")] = None
     signature: Signature | None = None
     input_file: Annotated[Name | None, about("The input is this file instead of stdin")] = None
     output_file: Annotated[Name | None, about("The output is this file instead of stdout")] = None

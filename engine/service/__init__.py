@@ -4,15 +4,17 @@
 returns and the errors that it raises are exported here.
 """
 
+from nsjudge.store.batches import item_index
 from nsjudge.store.blobs import BlobLost
 from nsjudge.store.database import OUTAGE
 from nsjudge.store.diagnosis import explain_failure
 from nsjudge.store.submission_record import SubmissionRecord
-from nsjudge.store.submissions import Filter
+from nsjudge.store.submissions import ANY_FAILURE, Filter
 from nsjudge.store.workspaces import WorkspaceRecord
 from nsjudge.workspaces.messages import Execute, Written
 
 __all__ = [
+    "ANY_FAILURE",
     "OUTAGE",
     "BlobLost",
     "Execute",
@@ -21,4 +23,5 @@ __all__ = [
     "WorkspaceRecord",
     "Written",
     "explain_failure",
+    "item_index",
 ]

@@ -20,6 +20,7 @@ from nsjudge.store import Store
 from nsjudge.store.batches import Opening, batch_id_from, in_parts, item_id
 from nsjudge.store.database import now_ms
 from nsjudge.store.submission_record import SubmissionRecord
+from nsjudge.store.submissions import Filter
 
 # A worker gives back what it has not reached after a second, so this only bounds a claim.
 _LARGEST_CHUNK = 100
@@ -133,6 +134,12 @@ class BatchService:
         if found is None or not caller.sees(found[1]):
             raise NotFound("there is no such batch; it may have expired")
         return found[0]
+
+    def page(
+        self, batch: Batch, wanted: Filter, start: int, limit: int
+    ) -> tuple[list[str], str | None]:
+        """Returns the ids of a batch's items that match, in order, and the next page's cursor."""
+        return self._store.batches.page(batch, wanted, start, limit)
 
     def recent(self, caller: Caller, limit: int) -> list[Batch]:
         """Lists the latest batches that the caller may see."""

@@ -12,7 +12,7 @@ from nsjudge.store import Store
 from nsjudge.store.abilities import is_ability
 from nsjudge.store.database import OUTAGE, now_ms
 from nsjudge.store.diagnosis import name_trouble
-from nsjudge.store.workers import QueueState
+from nsjudge.store.workers import QueueState, WorkerState
 from nsjudge.version import VERSION
 
 STALLED_SECONDS = 30
@@ -29,9 +29,17 @@ class WorkerHealth(Struct, kw_only=True):
     pid: int | UnsetType = UNSET
 
 
+class OwnerShare(Struct, kw_only=True):
+    owner: str
+    workers: Annotated[int, about("That are busy with its work")]
+    waiting_jobs: Annotated[int, about("A job is a submission, or a chunk of a batch")]
+
+
 class QueueHealth(Struct, kw_only=True):
     queued: Annotated[dict[str, int], about("By priority")] = {}
-    running: int = 0
+    running: Annotated[int, about("At most one for each busy worker")] = 0
+    held: Annotated[int, about("Those, and the items of batches that workers will run next")] = 0
+    owners: Annotated[list[OwnerShare] | UnsetType, about("Only for an admin")] = UNSET
     oldest_job_seconds: float | None = None
     age_seconds: Annotated[float, about("Of the oldest job above `low` that a worker can run")] = 0
     idle_seconds: Annotated[float, about("How long jobs have waited and none has ended")] = 0
@@ -81,7 +89,7 @@ def health(store: Store, troubles: list[str], *, for_admin: bool) -> Health:
 
 def _stall(queue: QueueHealth, *, is_suspended: bool) -> str | None:
     """Says so if jobs have long been waiting for workers that run nothing."""
-    if is_suspended or queue.running or queue.idle_seconds <= STALLED_SECONDS:
+    if is_suspended or queue.held or queue.idle_seconds <= STALLED_SECONDS:
         return None
     return f"work is not moving: jobs wait, and none has ended for {queue.idle_seconds:.0f} s"
 
@@ -95,6 +103,15 @@ def _idle_seconds(store: Store, queues: list[QueueState]) -> float:
         return 0
     since_ms = max(min(queue.oldest_ms for queue in queues), store.submissions.last_finished_ms())
     return max(now_ms() - since_ms, 0) / 1000
+
+
+def _shares(store: Store, workers: list[WorkerState]) -> list[OwnerShare]:
+    busy = Counter(worker.owner for worker in workers if worker.owner)
+    waiting = store.workers.waiting_jobs()
+    return [
+        OwnerShare(owner=owner, workers=busy[owner], waiting_jobs=waiting[owner])
+        for owner in sorted(busy + waiting)
+    ]
 
 
 def _health(store: Store, for_admin: bool) -> Health:
@@ -121,7 +138,7 @@ def _health(store: Store, for_admin: bool) -> Health:
         )
         for worker in workers
     ]
-    servers = store.workspaces.servers()
+    servers, held = store.workspaces.servers(), store.workers.running()
     weaker = [text for worker in shown for text in worker.enforcement.weaker]
     weaker += [text for server in servers for text in server.enforcement["weaker"]]
     return Health(
@@ -132,7 +149,9 @@ def _health(store: Store, for_admin: bool) -> Health:
         workers=shown,
         queue=QueueHealth(
             queued=depths,
-            running=store.workers.running(),
+            running=min(held, sum(worker.busy for worker in workers)),
+            held=held,
+            owners=_shares(store, workers) if for_admin else UNSET,
             oldest_job_seconds=None if oldest_ms is None else max(now_ms() - oldest_ms, 0) / 1000,
             age_seconds=max([0, *urgent_ms]) / 1000,
             idle_seconds=_idle_seconds(store, served),

@@ -14,6 +14,7 @@ from nsjudge.store import redis_keys
 from nsjudge.store.database import FORMAT, OUTAGE, Database, NewerFormat, flatten
 from nsjudge.store.jobs import job_hash
 from nsjudge.store.submission_record import SubmissionRecord
+from nsjudge.store.submissions import STEPS_OF_A_PAGE, Filter
 
 T = TypeVar("T")
 AT_A_TIME = 200
@@ -38,6 +39,11 @@ def batch_id_from(random_id: str) -> str:
 def item_id(batch_id: str, index: int) -> str:
     """Items' ids follow from the batch's, so it needs no list of them."""
     return f"{batch_id[:-_INDEX_DIGITS]}{index + 1:0{_INDEX_DIGITS}x}"
+
+
+def item_index(submission_id: str) -> int:
+    """Returns the index that `item_id` was given."""
+    return int(submission_id[-_INDEX_DIGITS:], 16) - 1
 
 
 def in_parts(items: Iterable[T], size: int = AT_A_TIME) -> Iterator[list[T]]:
@@ -182,6 +188,27 @@ class Batches:
             batch.status = "cancelled" if row["cancelled"] else "finished"
             batch.finished_at = timestamp(int(row["finished_ms"]))
         return batch, row["owner"].decode()
+
+    def page(
+        self, batch: Batch, wanted: Filter, start: int, limit: int
+    ) -> tuple[list[str], str | None]:
+        """Returns the ids of matching items from `start` on, and the index to go on from."""
+        found: list[str] = []
+        for _ in range(STEPS_OF_A_PAGE):
+            indexes = range(start, min(start + AT_A_TIME, batch.total))
+            ids, last, is_full = self._database.run(
+                "list",
+                entries=[each for i in indexes for each in (item_id(batch.id, i), str(i + 1))],
+                before=str(start),
+                limit=limit - len(found),
+                most=AT_A_TIME,
+                **wanted._asdict(),
+            )
+            found += [each.decode() for each in ids]
+            start = int(last or batch.total)
+            if is_full or start >= batch.total:
+                break
+        return found, str(start) if start < batch.total else None
 
     def error_rows(self, batch_id: str, indexes: Sequence[int]) -> list[bytes | None]:
         rows: list[bytes | None] = self._database.redis.hmget(

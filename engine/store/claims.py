@@ -34,7 +34,7 @@ class Turn:
     def __init__(self, record: SubmissionRecord, worker_name: str) -> None:
         kind = "batch" if record.batch else "single"
         self.line = record.priority, record.owner, kind, record.user or ""
-        self.worker_name = worker_name
+        self.owner, self.worker_name = record.owner, worker_name
         self.started_at = self._charged_until = time.monotonic()
 
     @property

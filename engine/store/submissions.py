@@ -27,6 +27,7 @@ from nsjudge.store.packing import Bulk, unpacked
 from nsjudge.store.submission_record import BULKY, FIELDS, SubmissionRecord, from_hash, from_rows
 
 LEASE_MS = 8000
+ANY_FAILURE = "any_failure"
 _SMALL_FIELDS = [name for name in FIELDS if name not in BULKY]
 _AT_A_TIME = 200
 # A longer gap between two sweeps means that Redis, or everything else, was down.
@@ -34,7 +35,7 @@ _OUTAGE_MS = 4000
 # How often all records are searched, at most, while the counts of queued ones find no job.
 _SEARCH_INTERVAL_MS = 600_000
 # A page looks at this many times _AT_A_TIME records, at most.
-_STEPS_OF_A_PAGE = 25
+STEPS_OF_A_PAGE = 25
 
 
 class Suspended(Exception):
@@ -64,6 +65,7 @@ class Filter(NamedTuple):
     owner: str | None = None
     problem: str | None = None
     status: str | None = None
+    # A verdict, or ANY_FAILURE.
     verdict: str | None = None
     finished_after_ms: int | None = None
     user: str | None = None
@@ -186,7 +188,7 @@ class Submissions:
         else:
             index = redis_keys.ALL_SUBMISSIONS
         found: list[str] = []
-        for _ in range(_STEPS_OF_A_PAGE):
+        for _ in range(STEPS_OF_A_PAGE):
             ids, last, is_full = self._database.run(
                 "list",
                 index=index,

@@ -1,6 +1,7 @@
 """The live workers, their languages, and the work that waits for them."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -29,6 +30,8 @@ class WorkerState(msgspec.Struct, kw_only=True):
     pid: int
     version: str
     busy: bool
+    # Whose work it is busy with. Format 1 does not require it.
+    owner: str | None = None
     # Languages, and LANGUAGE+ENVIRONMENT pairs, that have passed their self-test; and abilities.
     offers: list[str]
     # Why it takes no work, if it does not.
@@ -180,6 +183,14 @@ class Workers:
             name.decode(): int(n) for name, n in self._redis.hgetall(redis_keys.DEPTH).items()
         }
         return {p: counts.get(p, 0) + counts.get(f"{p}:batch", 0) for p in PRIORITIES}
+
+    def waiting_jobs(self) -> Counter[str]:
+        """Counts the jobs that wait for each owner. Where hundreds have some, it takes a part."""
+        _, counts = self._redis.hscan(redis_keys.TURNS_WAITING, count=AT_A_TIME)
+        waiting: Counter[str] = Counter()
+        for priority_and_owner, jobs in counts.items():
+            waiting[msgspec.json.decode(priority_and_owner)[1]] += int(jobs)
+        return waiting
 
     def running(self) -> int:
         """Counts the submissions that are under a lease."""

@@ -59,7 +59,7 @@ class Heartbeat:
             if only_usual:
                 break
 
-    def send(self, rq_record: Hash, *, busy: bool) -> None:
+    def send(self, rq_record: Hash, *, busy: bool, owner: str | None = None) -> None:
         """Stores the worker's state and RQ's record of it. Updates `queues` and `is_suspended`."""
         languages, trouble = self._languages, self._trouble()
         offers = [] if trouble else _offers(languages) + self._abilities()
@@ -77,7 +77,7 @@ class Heartbeat:
         )
         self._stored = WorkerNews()  # If the reply is lost, it is not known what Redis holds.
         reply = self._store.workers.heartbeat(
-            self._state(offers, trouble, busy),
+            self._state(offers, trouble, busy, owner),
             rq_record,
             news,
             known_queues=None if is_due else len(self._existing_queues),
@@ -115,7 +115,9 @@ class Heartbeat:
             self._shares_blobs = blobs.is_shared()
         return None if self._shares_blobs else _NOT_SHARED.format(blobs.url)
 
-    def _state(self, offers: list[str], trouble: str | None, busy: bool) -> WorkerState:
+    def _state(
+        self, offers: list[str], trouble: str | None, busy: bool, owner: str | None
+    ) -> WorkerState:
         settings = self._store.settings
         resident_pages = int(read_text("/proc/self/statm").split()[1])
         return WorkerState(
@@ -124,6 +126,7 @@ class Heartbeat:
             pid=os.getpid(),
             version=VERSION,
             busy=busy,
+            owner=owner,
             offers=offers,
             trouble=trouble,
             full_disks=full_disks(

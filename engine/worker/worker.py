@@ -178,7 +178,8 @@ class JudgeWorker(SimpleWorker):
             "state": (WorkerStatus.BUSY if is_busy else waiting).value,
             "successful_job_count": self.successful_job_count,
         }
-        self._heartbeat.send(rq_record, busy=is_busy)
+        turn = self._claimer.turn if is_busy else None
+        self._heartbeat.send(rq_record, busy=is_busy, owner=turn.owner if turn else None)
 
     def heartbeat(self, *_: Any, **__: Any) -> None:
         """Does nothing after a job, since `_send_heartbeat` runs every second."""
