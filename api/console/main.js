@@ -10,6 +10,9 @@ import { statusPage } from "./pages/status.js";
 import { submissionPage } from "./pages/submission.js";
 import { submissionsPage } from "./pages/submissions.js";
 import { tryPage } from "./pages/try.js";
+import { workspacePage } from "./pages/workspace.js";
+import { workspacesPage } from "./pages/workspaces.js";
+import { closeQuestions } from "./parts/dialogs.js";
 import { startHeader } from "./parts/header.js";
 import { empty, failure, waiting } from "./parts/states.js";
 
@@ -18,6 +21,7 @@ const SECTIONS = new Map([
   ["", { title: "Try", page: tryPage }],
   ["submissions", { title: "Submissions", page: submissionsPage, named: submissionPage }],
   ["problems", { title: "Problems", page: problemsPage, named: problemPage }],
+  ["workspaces", { title: "Workspaces", page: workspacesPage, named: workspacePage }],
   ["status", { title: "Status", page: statusPage }],
   ["batches", { title: "Batch", named: batchPage, under: "status" }],
   ["api", { title: "API", page: referencePage }],
@@ -25,10 +29,11 @@ const SECTIONS = new Map([
 const main = document.querySelector("main");
 let visit = new AbortController();
 
-const noPage = () => empty("There is no such page", h("a", { href: "#/" }, "Try some code"));
+const noPage = (_) => empty("There is no such page", h("a", { href: "#/" }, "Try some code"));
 
 async function show() {
   visit.abort();
+  closeQuestions();
   const { signal } = (visit = new AbortController());
   const [, first = "", name = "", search] =
     location.hash.match(/^#\/?([^/?]*)\/?([^?]*)\??(.*)/) ?? [];
@@ -37,7 +42,7 @@ async function show() {
 
   document.title = [name, section?.title, "nsjudge"].filter(Boolean).join(" · ");
   for (const link of document.querySelectorAll(".top nav a")) {
-    link.ariaCurrent = link.hash === `#/${section?.under ?? first}` ? "page" : null;
+    link.ariaCurrent = link.getAttribute("href") === `#/${section?.under ?? first}` ? "page" : null;
   }
   main.replaceChildren(waiting("Loading"));
   let content;

@@ -49,7 +49,7 @@ def is_listening(port):
 
 
 @contextlib.contextmanager
-def proxied(folder):
+def proxied(folder, changes=()):
     nginx, openssl = require_program("nginx"), require_program("openssl")
     certify = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     certify += " -addext subjectAltName=IP:127.0.0.1 -out nsjudge.pem -keyout nsjudge.key"
@@ -66,6 +66,7 @@ def proxied(folder):
             "/etc/ssl/certs": folder,
             "/etc/ssl/private": folder,
             "/var/log/nginx": folder,
+            **dict(changes),
         }.items():
             assert theirs in text
             text = text.replace(theirs, str(ours))

@@ -8,21 +8,27 @@ export const API = new URL("../../v1/", import.meta.url);
 
 export class ApiError extends Error {
   /** The status is 0 if there was no reply. */
-  constructor(status, { code, message }) {
+  constructor(status, { code = "", message }) {
     super(message);
-    Object.assign(this, { status, code });
+    this.status = status;
+    this.code = code;
+  }
+
+  /** Whether the server may have done what was asked all the same. */
+  get isUncertain() {
+    return this.status === 0 || this.status >= 500;
   }
 
   get mayPass() {
-    return this.status === 0 || this.status === 429 || this.status >= 500;
+    return this.isUncertain || this.status === 429;
   }
 }
 
 export const unreachable = () =>
   new ApiError(0, { code: "unreachable", message: "The server cannot be reached." });
 
-function refusal(status, text) {
-  if (status === 401) reportKeyWanted();
+function refusal(status, text, key) {
+  if (status === 401) reportKeyWanted(key);
   try {
     return new ApiError(status, JSON.parse(text).error);
   } catch {
@@ -49,7 +55,7 @@ export async function request(method, path, options = {}) {
     throw signal?.aborted ? error : unreachable();
   });
   if (response.ok || response.status === also) return response;
-  throw refusal(response.status, await response.text());
+  throw refusal(response.status, await response.text(), key);
 }
 
 async function json(method, path, options) {
@@ -60,9 +66,10 @@ async function json(method, path, options) {
 }
 
 export const get = (path, options) => json("GET", path, options);
-export const post = (path, body) => json("POST", path, { body });
+export const post = (path, body, headers) => json("POST", path, { body, headers });
 export const remove = (path) => request("DELETE", path);
 export const health = (signal) => get("health", { signal, also: 503 });
+export const isAdmin = async (signal) => (await get("caller", { signal })).role === "admin";
 
 /** PUTs a file. fetch cannot report how much has been sent. */
 export function upload(path, file, mediaType, onProgress) {
@@ -73,9 +80,10 @@ export function upload(path, file, mediaType, onProgress) {
     for (const header of Object.entries(headers)) sending.setRequestHeader(...header);
     sending.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
     sending.onerror = () => reject(unreachable());
-    sending.onloadend = ({ target: { status, responseText } }) => {
+    sending.onloadend = () => {
+      const { status, responseText } = sending;
       if (status === 201) resolve(JSON.parse(responseText));
-      else reject(refusal(status, responseText));
+      else reject(refusal(status, responseText, currentKey()));
     };
     sending.send(file);
   });

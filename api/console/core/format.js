@@ -16,6 +16,11 @@ export function seconds(value) {
 export const megabytes = (value) =>
   typeof value === "number" ? `${number(value, value < 100 ? 1 : 0)} MB` : NONE;
 
+export function bytes(size) {
+  if (size < 1024) return `${size} B`;
+  return size < 2 ** 20 ? `${number(size / 1024, 1)} kB` : megabytes(size / 2 ** 20);
+}
+
 export function score({ score, max_score }) {
   if (score === null || max_score === 0) return NONE;
   return max_score === null ? number(score) : `${number(score)} / ${number(max_score)}`;

@@ -2,6 +2,7 @@
 
 function keepDigits(_, value, context) {
   if (!Number.isInteger(value) || Number.isSafeInteger(value) || !context) return value;
+  // @ts-expect-error TypeScript's library does not have rawJSON yet.
   return Object.assign(Object(value), { toJSON: () => JSON.rawJSON(context.source) });
 }
 

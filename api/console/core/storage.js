@@ -1,28 +1,29 @@
 // What the browser remembers. Storage can be full or switched off; then it lasts until a reload.
 
+/** @param {() => Storage} area Merely naming a storage throws if it is switched off. */
 function shelf(area) {
-  const held = new Map();
+  const unstored = new Map();
   return {
     get(name) {
       try {
-        return held.has(name)
-          ? held.get(name)
-          : JSON.parse(window[area].getItem(`nsjudge.${name}`));
+        return unstored.has(name)
+          ? unstored.get(name)
+          : JSON.parse(area().getItem(`nsjudge.${name}`));
       } catch {
         return null;
       }
     },
     set(name, value) {
-      held.set(name, value);
       try {
-        window[area].removeItem(`nsjudge.${name}`);
-        if (value !== null) window[area].setItem(`nsjudge.${name}`, JSON.stringify(value));
+        if (value === null) area().removeItem(`nsjudge.${name}`);
+        else area().setItem(`nsjudge.${name}`, JSON.stringify(value));
+        unstored.delete(name);
       } catch {
-        // It is still held.
+        unstored.set(name, value);
       }
     },
   };
 }
 
-export const lasting = shelf("localStorage");
-export const forThisTab = shelf("sessionStorage");
+export const lasting = shelf(() => localStorage);
+export const forThisTab = shelf(() => sessionStorage);

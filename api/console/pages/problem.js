@@ -1,7 +1,7 @@
 // One version of a stored problem: its rules, its groups and its tests.
 
 import { to } from "../core/addresses.js";
-import { get, post, remove } from "../core/api.js";
+import { get, isAdmin, post, remove } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { megabytes, number, seconds } from "../core/format.js";
 import { output } from "../parts/code.js";
@@ -83,7 +83,10 @@ function testList({ tests = [] }) {
 
 export async function problemPage({ name, query, signal }) {
   const path = ["problems", name];
-  const info = await get(path, { signal, query: { version: query.get("version") } });
+  const [info, mayChange] = await Promise.all([
+    get(path, { signal, query: { version: query.get("version") } }),
+    isAdmin(signal),
+  ]);
   const { definition, version } = info;
   const [problems, tests] = [h("div"), h("div", testList(definition))];
   const groups = groupTree(definition);
@@ -97,8 +100,8 @@ export async function problemPage({ name, query, signal }) {
   });
 
   async function rejudge() {
-    const consequence =
-      "Each stored submission is judged again, against the latest version. The old results stay.";
+    const which = mayChange ? "Each stored submission" : "Each of your submissions";
+    const consequence = `${which} is judged again, against the latest version. The old results stay.`;
     if (!(await confirmed(`Rejudge ${name}?`, consequence, "Rejudge"))) return;
     location.hash = to("batches", (await post("rejudges", { problem: name })).id);
   }
@@ -117,9 +120,9 @@ export async function problemPage({ name, query, signal }) {
       info.title ?? name,
       h("a.button.primary", { href: to("", "", { problem: name }) }, "Solve"),
       h("a.button", { href: to("submissions", "", { problem: name }) }, "Submissions"),
-      definition.tests?.some((test) => test.hidden) && reveal,
+      mayChange && definition.tests?.some((test) => test.hidden) && reveal,
       action("Rejudge", problems, rejudge),
-      action("Delete", problems, discard),
+      mayChange && action("Delete", problems, discard),
     ),
     problems,
     info.warnings.map((text) => notice("warn", text)),

@@ -1,7 +1,7 @@
 // The stored problems, and a form for another.
 
 import { to } from "../core/addresses.js";
-import { get } from "../core/api.js";
+import { get, isAdmin } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { empty } from "../parts/states.js";
@@ -17,7 +17,10 @@ const COLUMNS = [
 ];
 
 export async function problemsPage({ signal }) {
-  const { problems } = await get("problems", { signal });
+  const [{ problems }, mayUpload] = await Promise.all([
+    get("problems", { signal }),
+    isAdmin(signal),
+  ]);
   const none = empty(
     "No problems yet",
     "A stored problem keeps its tests, limits and checker, so a submission only has to name it.",
@@ -25,9 +28,9 @@ export async function problemsPage({ signal }) {
   return [
     heading("Problems"),
     h(
-      "div.with-side",
+      mayUpload ? "div.with-side" : "div",
       card(null, problems.length ? table(COLUMNS, problems) : none),
-      uploadForm(problems, signal),
+      mayUpload && uploadForm(problems, signal),
     ),
   ];
 }

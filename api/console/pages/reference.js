@@ -3,7 +3,7 @@
 import { API, get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { words } from "../core/format.js";
-import { fieldList, prose, recordFields, typeText } from "../parts/schemas.js";
+import { fieldList, prose, recordFields, recordsIn, typeText } from "../parts/schemas.js";
 import { empty } from "../parts/states.js";
 import { card, folded, heading } from "../parts/widgets.js";
 
@@ -45,6 +45,20 @@ function entry(operation, records) {
   return folded("details.section.operation", title, () => explanation(operation, records));
 }
 
+/** Every field of every record, for the search. */
+const allFields = (records) =>
+  Object.entries(records).flatMap(([record, { properties = {} }]) =>
+    Object.entries(properties).map(([name, schema]) => ({ name: `${record}.${name}`, schema })),
+  );
+
+/** A route's own words, with its parameters and the fields at the top of its body. */
+function searchText({ method, path, summary, description, parameters, requestBody }, records) {
+  const bodies = payloads(requestBody?.content).flatMap(({ schema }) => recordsIn(schema));
+  const fields = bodies.flatMap((record) => Object.keys(records[record].properties ?? {}));
+  const inputs = parameters.map((each) => `${each.name} ${each.description ?? ""}`);
+  return [method, path, summary, description, ...inputs, ...fields].join(" ");
+}
+
 export async function referencePage({ signal }) {
   const { info, paths, components } = await get("openapi.json", { signal });
   const operations = Object.entries(paths).flatMap(([path, methods]) =>
@@ -55,10 +69,10 @@ export async function referencePage({ signal }) {
 
   function draw(search) {
     const wanted = search.toLowerCase().split(/\s+/);
-    const found = operations.filter(({ method, path, summary, description }) =>
-      wanted.every((word) =>
-        `${method} ${path} ${summary} ${description}`.toLowerCase().includes(word),
-      ),
+    const matches = (text) => wanted.every((word) => text.toLowerCase().includes(word));
+    const found = operations.filter((each) => matches(searchText(each, components.schemas)));
+    const fields = (search.trim() ? allFields(components.schemas) : []).filter(({ name, schema }) =>
+      matches(`${name} ${schema.description ?? ""} ${schema.enum?.join(" ") ?? ""}`),
     );
     const cards = sections.map((section) => {
       const own = found.filter(({ tags }) => tags[0] === section);
@@ -70,7 +84,12 @@ export async function referencePage({ signal }) {
         )
       );
     });
-    fill(list, found.length ? cards : card(null, empty("No route matches", "Try fewer words.")));
+    fill(
+      list,
+      cards,
+      fields.length > 0 && card("Fields", h("div.padded", fieldList(fields, components.schemas))),
+      !found.length && !fields.length && card(null, empty("Nothing matches", "Try fewer words.")),
+    );
   }
 
   draw("");
@@ -79,8 +98,8 @@ export async function referencePage({ signal }) {
       "API reference",
       h("input", {
         type: "search",
-        "aria-label": "Search the routes",
-        placeholder: "Search the routes",
+        "aria-label": "Search routes and fields",
+        placeholder: "Search routes and fields",
         oninput: ({ target }) => draw(target.value),
       }),
       h("a.button", { href: new URL("openapi.json", API) }, "openapi.json"),

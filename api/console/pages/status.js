@@ -22,6 +22,7 @@ const WORKER_COLUMNS = [
   ["Worker", ({ name }) => h("span.id", name), "name"],
   ["State", ({ busy }) => (busy ? h("span.badge.busy", "Busy") : h("span.badge.idle", "Idle"))],
   ["Host", ({ host, pid }) => host && `${host}, process ${pid}`, "name wide"],
+  ["Isolation", ({ isolation }) => isolation, "wide"],
   ["Cgroup", ({ enforcement }) => enforcement.cgroup ?? "none", "wide"],
   ["Languages", ({ languages }) => offered(languages), "number"],
   ["Version", ({ version }) => version, "number wide quiet"],
@@ -43,6 +44,21 @@ const LANGUAGE_COLUMNS = [
   ],
 ];
 
+function shareTable(owners, workers) {
+  const share = (owner) =>
+    h(
+      "div.shares",
+      h("i.busy", { style: { width: `${(100 * owner.workers) / workers.length}%` } }),
+    );
+  const columns = [
+    ["Owner", ({ owner }) => h("a", { href: to("submissions", "", { owner }) }, owner), "name"],
+    ["Share", share, "wide grow"],
+    ["Workers", (owner) => `${number(owner.workers)} of ${number(workers.length)}`, "number"],
+    ["Jobs waiting", ({ waiting_jobs }) => number(waiting_jobs), "number"],
+  ];
+  return table(columns, owners);
+}
+
 const tile = (title, value, detail, chart) =>
   h("div.card.tile", h("h2", title), h("b", value), h("small", detail), chart);
 
@@ -60,13 +76,14 @@ function tiles(history) {
     ([name, size]) => `${number(size)}\u00a0${name}`,
   );
   const isWaiting = queue.oldest_job_seconds !== null;
+  const next = queue.held - queue.running;
   return h(
     "div.tiles",
     tile("Queued", number(queued({ queue })), priorities.join(" · "), chart(history.map(queued))),
     tile(
       "Running",
       number(queue.running),
-      `on ${count(workers.length, "worker")}`,
+      `on ${count(workers.length, "worker")}${next ? `, with ${number(next)} more taken` : ""}`,
       chart(history.map((each) => each.queue.running)),
     ),
     tile(
@@ -136,6 +153,10 @@ export async function statusPage({ signal }) {
       live,
       tiles(history),
       card("Workers", now.workers.length ? table(WORKER_COLUMNS, now.workers) : noWorker),
+      h(
+        "div",
+        now.queue.owners?.length > 0 && card("Owners", shareTable(now.queue.owners, now.workers)),
+      ),
       card("Batches", batchTable(batches)),
     );
   }

@@ -1,19 +1,24 @@
 // One submission: its result, its program and its facts.
 
 import { to } from "../core/addresses.js";
-import { get, post, remove } from "../core/api.js";
+import { get, isAdmin, post, remove } from "../core/api.js";
 import { fill, h, refill } from "../core/dom.js";
-import { shortId, words } from "../core/format.js";
+import { shortId } from "../core/format.js";
 import { listing } from "../parts/code.js";
 import { confirmed } from "../parts/dialogs.js";
+import { problemTests } from "../parts/given-tests.js";
 import { resultView } from "../parts/result.js";
-import { problemLink, submissionLink } from "../parts/submission-columns.js";
+import { earlier, problemLink, submissionLink } from "../parts/submission-columns.js";
 import { action, card, facts, heading, time } from "../parts/widgets.js";
 
 const about = (result) =>
   facts({
+    Owner: result.owner,
+    User: result.user,
     Language: [result.language, result.language_version].filter(Boolean).join(" "),
     Libraries: result.environment,
+    Image: result.image,
+    Isolation: result.isolation,
     Problem: result.problem && [problemLink(result), `, version ${result.problem_version}`],
     Submitted: time(result.created_at),
     Finished: result.finished_at && time(result.finished_at),
@@ -21,7 +26,7 @@ const about = (result) =>
     Priority: result.priority,
     Batch: result.batch && h("a.id", { href: to("batches", result.batch) }, shortId(result.batch)),
     "Rejudge of": result.rejudge_of && submissionLink(result.rejudge_of),
-    "Earlier verdict": result.previous_verdict && words(result.previous_verdict),
+    Before: earlier(result),
     Callback:
       result.callback &&
       [result.callback.state, result.callback.last_error].filter(Boolean).join(": "),
@@ -34,15 +39,19 @@ export async function submissionPage({ name: id, signal }) {
     files = {},
     ...first
   } = await get(path, { signal, query: { include: "source" } });
+  const [mayReveal, publicTests] = await Promise.all([
+    isAdmin(signal),
+    problemTests(first, signal),
+  ]);
   const [problems, summary, outcome] = [h("div"), h("div.padded"), h("div")];
   let watching = new AbortController();
 
   const reveal = action("Show hidden tests", problems, async () => {
     const query = { include: "hidden" };
-    show(await get(path, { signal, query }), query);
+    show(await get(path, { signal, query }), await problemTests(first, signal, query), query);
   });
 
-  function show(result, query) {
+  function show(result, given, query) {
     function onChange(latest) {
       refill(summary, about(latest));
       reveal.hidden = Boolean(query) || !latest.tests.some((test) => test.hidden);
@@ -51,7 +60,12 @@ export async function submissionPage({ name: id, signal }) {
     watching = new AbortController();
     fill(
       outcome,
-      resultView(result, { signal: AbortSignal.any([signal, watching.signal]), query, onChange }),
+      resultView(result, {
+        signal: AbortSignal.any([signal, watching.signal]),
+        query,
+        given,
+        onChange,
+      }),
     );
   }
 
@@ -72,11 +86,11 @@ export async function submissionPage({ name: id, signal }) {
     location.hash = to("submissions");
   }
 
-  show(first);
+  show(first, publicTests);
   return [
     heading(
       ["Submission ", h("span.id.quiet", id)],
-      reveal,
+      mayReveal && reveal,
       typeof source === "string" &&
         h("a.button", { href: to("", "", { from: id }) }, "Edit a copy"),
       action("Rejudge", problems, rejudge),

@@ -1,30 +1,28 @@
 // The list of submissions, with filters. It keeps itself up to date.
 
 import { note, to } from "../core/addresses.js";
-import { get } from "../core/api.js";
+import { get, request } from "../core/api.js";
 import { fill, h, refill } from "../core/dom.js";
-import { words } from "../core/format.js";
+import { shortId, words } from "../core/format.js";
+import { readPage } from "../core/lists.js";
 import { poll } from "../core/polling.js";
 import { empty, errorNotice } from "../parts/states.js";
 import { SUBMISSION_COLUMNS } from "../parts/submission-columns.js";
-import { STATUSES, VERDICTS } from "../parts/verdicts.js";
+import { ANY_FAILURE, STATUSES, VERDICTS } from "../parts/verdicts.js";
 import { field, heading, options, table } from "../parts/widgets.js";
 
 const REFRESH_MS = 2000;
 const PAGE_SIZE = 50;
-const MAX_REQUESTS = 10;
+const FILTERS = ["status", "verdict", "problem", "batch", "owner", "user"];
 
-/** The server searches only so far in one request, so a page may take several. */
-async function readPage(filters, cursor, signal) {
-  const found = [];
-  for (let asked = 0; asked < MAX_REQUESTS; asked++) {
-    const query = { ...filters, cursor, tests: false, limit: PAGE_SIZE - found.length };
-    const page = await get("submissions", { query, signal });
-    found.push(...page.submissions);
-    cursor = page.next_cursor;
-    if (!cursor || found.length >= PAGE_SIZE) break;
+/** The address of whatever has this id. An unknown one leads to a page that says so. */
+async function addressOf(id, signal) {
+  const { submissions } = await get("submissions", { signal, query: { ids: id, tests: false } });
+  for (const section of submissions.length ? [] : ["batches", "workspaces"]) {
+    const reply = await request("GET", [section, id], { signal, also: 404 });
+    if (reply.ok) return to(section, id);
   }
-  return { found, next: cursor };
+  return to("submissions", id);
 }
 
 function nothing(isNarrowed, next) {
@@ -38,10 +36,11 @@ function nothing(isNarrowed, next) {
 }
 
 export async function submissionsPage({ query, signal }) {
-  const { problems } = await get("problems", { signal });
-  const filters = Object.fromEntries(
-    ["status", "verdict", "problem"].map((name) => [name, query.get(name) ?? ""]),
-  );
+  const [{ problems }, { batches }] = await Promise.all([
+    get("problems", { signal }),
+    get("batches", { signal }),
+  ]);
+  const filters = Object.fromEntries(FILTERS.map((name) => [name, query.get(name) ?? ""]));
   const [trouble, list] = [h("div"), h("div.stack")];
   const complain = (error) => refill(trouble, errorNotice(error));
   let cursor = query.get("cursor");
@@ -49,16 +48,18 @@ export async function submissionsPage({ query, signal }) {
 
   async function refresh() {
     const reading = ++readings;
-    const { found, next } = await readPage({ ...filters }, cursor, signal);
+    const { found, next } = await readPage({ ...filters }, cursor, PAGE_SIZE, signal);
     if (reading !== readings) return;
     const isNarrowed = cursor || Object.values(filters).some(Boolean);
     const link = (label, from) =>
       h("a.button", { href: to("submissions", "", { ...filters, cursor: from }) }, label);
+    // A batch's items come in its own order.
+    const [first, further] = filters.batch ? ["First", "Next"] : ["Newest", "Older"];
     fill(trouble);
     refill(
       list,
       h("div.card", found.length ? table(SUBMISSION_COLUMNS, found) : nothing(isNarrowed, next)),
-      h("div.actions", cursor && link("Newest"), next && link("Older", next)),
+      h("div.actions", cursor && link(first), next && link(further, next)),
     );
   }
 
@@ -79,7 +80,8 @@ export async function submissionsPage({ query, signal }) {
 
   function open(event) {
     event.preventDefault();
-    location.hash = to("submissions", event.target.elements.submission.value.trim());
+    const id = event.target.elements.submission.value.trim();
+    addressOf(id, signal).then((address) => (location.hash = address), complain);
   }
 
   await refresh();
@@ -89,12 +91,18 @@ export async function submissionsPage({ query, signal }) {
     h(
       "div.fields",
       filter("status", STATUSES.keys(), words),
-      filter("verdict", VERDICTS.keys(), words),
+      filter("verdict", [ANY_FAILURE, ...VERDICTS.keys()], words),
       filter(
         "problem",
         problems.map(({ name }) => name),
         String,
       ),
+      filter(
+        "batch",
+        batches.map(({ id }) => id),
+        shortId,
+      ),
+      ["owner", "user"].map((name) => filters[name] && filter(name, [], String)),
       h(
         "form",
         { onsubmit: open },

@@ -1,11 +1,14 @@
 // Write a program, and watch it being judged.
 
 import { note, to } from "../core/addresses.js";
-import { get, post } from "../core/api.js";
+import { get } from "../core/api.js";
 import { fill, h, oncePerFrame } from "../core/dom.js";
 import { poll } from "../core/polling.js";
-import { curlCommand } from "../parts/curl.js";
-import { draft, familyOf, saveDraft, submissionOf } from "../parts/draft.js";
+import { isUnconfirmed, submit } from "../core/sending.js";
+import { copySubmission } from "../parts/copying.js";
+import { curlCard } from "../parts/curl.js";
+import { chooseProblem, saveDraft, submissionOf } from "../parts/draft.js";
+import { byName, problemTests } from "../parts/given-tests.js";
 import { programForm } from "../parts/program-form.js";
 import { resultView } from "../parts/result.js";
 import { empty, errorNotice, waiting } from "../parts/states.js";
@@ -16,33 +19,23 @@ const RETRY_MS = 2000;
 // The latest run, to show again when the user comes back.
 let lastRun;
 
-/** `?problem=NAME` picks a problem, and `?from=ID` starts from a submission. */
+/** `?problem=NAME` picks a problem, and `?from=ID` starts from a submission. May return a notice. */
 async function takeFromAddress(query, languages, signal) {
-  if (query.get("from")) {
-    const old = await get(["submissions", query.get("from")], {
-      signal,
-      query: { include: "source" },
-    });
-    const language = languages.find(({ name }) => name === old.language);
-    if (language && typeof old.source === "string") draft.sources[familyOf(language)] = old.source;
-    Object.assign(draft, {
-      language: old.language,
-      problem: old.problem ?? "",
-      environment: old.environment ?? "",
-    });
-  }
-  draft.problem = query.get("problem") ?? draft.problem;
+  const said = query.get("from") && (await copySubmission(query.get("from"), languages, signal));
+  signal.throwIfAborted();
+  if (query.has("problem")) chooseProblem(query.get("problem"));
   // Or a reload would undo the user's changes.
-  if (query.size && !signal.aborted) note(to(""));
+  if (query.size) note(to(""));
   if (query.size) lastRun = null;
+  return said;
 }
 
-/** The tests by name, since a result does not repeat their input. */
-async function givenTests(submission) {
-  const { tests = [] } = submission.problem
-    ? (await get(["problems", submission.problem])).definition
-    : submission;
-  return new Map(tests.map((test, index) => [test.name ?? `${index + 1}`, test]));
+function notSent(submission, error) {
+  const advice = "It may have been submitted. Run it again unchanged, and it is still judged once.";
+  const said = isUnconfirmed(submission)
+    ? [h("h2.verdict.warn", "No reply"), h("p", advice)]
+    : h("h2.verdict.bad", "Not submitted");
+  return card(null, h("div.padded.stack", said, errorNotice(error)));
 }
 
 function waitForLanguage(signal, reload) {
@@ -61,20 +54,22 @@ export async function tryPage({ query, signal, reload }) {
   ]);
   const available = languages.filter((language) => language.available);
   if (!available.length) return waitForLanguage(signal, reload);
-  await takeFromAddress(query, languages, signal);
+  const said = await takeFromAddress(query, available, signal);
 
-  const command = h("pre");
+  const curl = curlCard();
   const outcome = h(
     "div.stack.outcome",
     card(null, empty("No result yet", "Run the program to see its verdicts, test by test.")),
   );
-  const program = programForm(available, h("button.primary", "Run"), onChange);
+  // The first click's reply can come before the second click of a double one.
+  const onclick = (event) => event.detail > 1 && event.preventDefault();
+  const program = programForm(available, h("button.primary", { onclick }, "Run"), onChange);
   let latest = new AbortController();
   let isSending = false;
 
   function onChange() {
     saveDraft();
-    fill(command, curlCommand(submissionOf(program.language())));
+    curl.show(submissionOf(program.language()));
   }
 
   function show(result, given) {
@@ -92,17 +87,14 @@ export async function tryPage({ query, signal, reload }) {
     latest.abort();
     latest = new AbortController();
     fill(outcome, card(null, waiting("Sending")));
+    const submission = submissionOf(program.language());
     try {
-      const submission = submissionOf(program.language());
-      const given = await givenTests(submission);
-      const first = await post("submissions", submission);
+      const first = await submit(submission);
+      const given = first.problem ? await problemTests(first) : byName(submission.tests);
       lastRun = { id: first.id, given };
       show(first, given);
     } catch (error) {
-      fill(
-        outcome,
-        card(null, h("div.padded.stack", h("h2.verdict.bad", "Not submitted"), errorNotice(error))),
-      );
+      fill(outcome, notSent(submission, error));
     }
     isSending = false;
     // On a narrow screen the result is below the form.
@@ -115,18 +107,20 @@ export async function tryPage({ query, signal, reload }) {
     { onsubmit: run, oninput: oncePerFrame(onChange) },
     program.element,
     testsForm(problems, onChange),
-    h("details.card.section", h("summary", "The same with curl"), h("div.fold.output", command)),
+    curl.element,
   );
   function onkeydown(event) {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
     if (event.target.closest("dialog")) return;
     event.preventDefault();
-    form.requestSubmit();
+    if (!event.repeat) form.requestSubmit();
   }
   addEventListener("keydown", onkeydown, { signal });
+  // A tab in the background has no frames, so what was typed last may not be saved yet.
+  addEventListener("pagehide", saveDraft, { signal });
   onChange();
   // It may have been deleted since, or belong to another key.
   const earlier = lastRun && (await get(["submissions", lastRun.id], { signal }).catch(() => null));
   if (earlier) show(earlier, lastRun.given);
-  return [h("h1.unseen", "Try code"), h("div.halves", form, outcome)];
+  return [h("h1.unseen", "Try code"), said, h("div.halves", form, outcome)];
 }

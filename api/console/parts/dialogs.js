@@ -18,7 +18,15 @@ export function confirmed(title, consequence, verb) {
     h("p", consequence),
     h("div.actions", h("button", close(""), "Go back"), h("button.primary", close("yes"), verb)),
   );
+  dialog.classList.add("question");
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"));
   });
+}
+
+/** A question belongs to the page that asked it, so leaving that page answers no. */
+export function closeQuestions() {
+  for (const dialog of document.querySelectorAll("dialog")) {
+    if (dialog.classList.contains("question")) dialog.close();
+  }
 }

@@ -1,9 +1,9 @@
 // The tools in the top bar: the server's pulse, the theme and the key.
 
-import { health } from "../core/api.js";
+import { get, health } from "../core/api.js";
 import { h, refill } from "../core/dom.js";
 import { count } from "../core/format.js";
-import { currentKey, onKeyChange, onKeyWanted } from "../core/key.js";
+import { currentKey, isKeyRefused, onKeyChange, onKeyWanted } from "../core/key.js";
 import { poll } from "../core/polling.js";
 import { lasting } from "../core/storage.js";
 import { askForKey } from "./key-dialog.js";
@@ -34,7 +34,7 @@ function startTheme() {
   function apply() {
     document.documentElement.style.colorScheme = lasting.get("theme") ?? "";
     button.textContent = other() === "dark" ? "Dark" : "Light";
-    button.title = `Change to the ${other()} theme`;
+    button.setAttribute("title", `Change to the ${other()} theme`);
   }
   button.addEventListener("click", () => {
     // Changing back to the system's theme follows the system again.
@@ -48,18 +48,24 @@ function startTheme() {
 function startKey() {
   const button = document.querySelector("#key");
   let hasAsked;
+  function label() {
+    button.textContent = isKeyRefused() ? "Key ✗" : currentKey() ? "Key ✓" : "Key";
+  }
   function reset() {
     hasAsked = false;
-    button.textContent = currentKey() ? "Key ✓" : "Key";
+    label();
   }
   button.addEventListener("click", askForKey);
   onKeyChange(reset);
   // Only once for each key, or a page that polls would keep asking.
   onKeyWanted(() => {
+    label();
     if (!hasAsked) askForKey();
     hasAsked = true;
   });
   reset();
+  // Some pages need no key, and would never find out that this one has been revoked.
+  if (currentKey()) get("caller").catch(() => {});
 }
 
 export function startHeader() {

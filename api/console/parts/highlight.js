@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 
 const MAX_CHARACTERS = 50_000;
 const SLASHES = String.raw`\/\/.*|\/\*[^]*?(?:\*\/|$)`;
+/** @type {[RegExp, string][]} */
 const COMMENTS = [
   [/^(python|pypy|bash|ruby|perl|r$|julia|nim|elixir|crystal|awk|tcl)/, "(?<![$\\{])#.*"],
   [/^(haskell|lua|sql|ada)/, "--.*"],

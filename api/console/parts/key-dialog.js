@@ -3,10 +3,20 @@
 import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { sentence } from "../core/format.js";
-import { currentKey, isKeyRemembered, setKey } from "../core/key.js";
+import {
+  currentKey,
+  forgetKey,
+  isKeyRefused,
+  isKeyRemembered,
+  onKeyChange,
+  setKey,
+} from "../core/key.js";
 import { openDialog } from "./dialogs.js";
 
 let dialog;
+
+// Another tab may have given the key that this dialog asks for.
+onKeyChange(() => dialog?.close());
 
 export function askForKey() {
   if (dialog?.open) return;
@@ -14,9 +24,9 @@ export function askForKey() {
   const remember = h("input", { type: "checkbox", checked: isKeyRemembered() });
   const problem = h("p.problem", { role: "alert" });
 
-  function finish(key) {
+  function forget() {
     dialog.close();
-    setKey(key, remember.checked);
+    forgetKey();
   }
 
   async function onsubmit(event) {
@@ -24,8 +34,9 @@ export function askForKey() {
     const key = input.value.trim();
     try {
       if (!/^nsj_\w+$/.test(key)) throw new Error("A key is nsj_ and then letters and digits.");
-      await get("batches", { key, query: { limit: 1 } });
-      finish(key);
+      await get("caller", { key });
+      dialog.close();
+      setKey(key, remember.checked);
     } catch (error) {
       fill(problem, sentence(error.message));
       input.select();
@@ -37,14 +48,14 @@ export function askForKey() {
     h(
       "form",
       { onsubmit },
+      isKeyRefused() && h("p.problem", "This key is no longer valid."),
       h("p", "The server's operator makes one with ", h("code", "nsjudge keys create NAME"), "."),
       h("label.field", h("span", currentKey() ? "Another key" : "Key"), input),
       problem,
       h("label.check", remember, "Remember it after this tab is closed"),
       h(
         "div.actions",
-        currentKey() &&
-          h("button", { type: "button", onclick: () => finish(null) }, "Forget my key"),
+        currentKey() && h("button", { type: "button", onclick: forget }, "Forget my key"),
         h("button", { type: "button", onclick: () => dialog.close() }, "Close"),
         h("button.primary", "Use this key"),
       ),

@@ -1,7 +1,7 @@
 // The Try page's program: its language, its source and how it is built.
 
 import { fill, h } from "../core/dom.js";
-import { draft, familyOf, sourceFor } from "./draft.js";
+import { draft, familyOf, filesFor, sourceFor } from "./draft.js";
 import { editor } from "./editor.js";
 import { notice } from "./states.js";
 import { options } from "./widgets.js";
@@ -13,7 +13,7 @@ export function programForm(languages, runButton, onChange) {
   const named = (name) => languages.find((each) => each.name === name);
   const language = () => named(draft.language) ?? named("python") ?? languages[0];
   const code = editor((text) => (draft.sources[familyOf(language())] = text));
-  const [extras, problems] = [h("div.extras"), h("div")];
+  const [extras, problems, files] = [h("div.extras"), h("div"), h("div.bar.foot.files")];
   const labels = languages.map(({ name, title, version }) => [
     name,
     `${title || name}${version ? ` (${version})` : ""}`,
@@ -24,6 +24,25 @@ export function programForm(languages, runButton, onChange) {
     options(labels.sort(([, a], [, b]) => a.localeCompare(b))),
   );
 
+  function drawFiles() {
+    const own = filesFor(language());
+    function chip(name) {
+      function onclick() {
+        delete own[name];
+        drawFiles();
+        onChange();
+      }
+      const label = `Remove ${name}`;
+      return h(
+        "span.name",
+        name,
+        h("button.plain", { type: "button", "aria-label": label, onclick }, "×"),
+      );
+    }
+    files.hidden = !Object.keys(own).length;
+    fill(files, h("small", "Sent with it"), Object.keys(own).map(chip));
+  }
+
   function choose(name) {
     draft.language = name;
     const { flags, environments } = language();
@@ -31,6 +50,7 @@ export function programForm(languages, runButton, onChange) {
     picker.value = language().name;
     code.load(sourceFor(language()), family);
     fill(problems);
+    drawFiles();
     fill(
       extras,
       flags.length > 0 &&
@@ -79,5 +99,5 @@ export function programForm(languages, runButton, onChange) {
   );
   const bar = h("div.bar", picker, openButton, chooser, runButton);
   const foot = h("div.bar.foot", extras, code.hint);
-  return { element: h("section.card", bar, problems, code.element, foot), language };
+  return { element: h("section.card", bar, problems, code.element, files, foot), language };
 }

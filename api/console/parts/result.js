@@ -8,15 +8,17 @@ import { events } from "../core/streams.js";
 import { output } from "./code.js";
 import { errorNotice, notice } from "./states.js";
 import { testRow } from "./test-row.js";
-import { badge, isFailure, isFinal, tone } from "./verdicts.js";
+import { badge, isFailure, isFinal, partialMark, tone } from "./verdicts.js";
 import { action, facts, folded, table } from "./widgets.js";
 
 const STATUS_MS = 500;
 const MAX_CELLS = 120;
 const FEW_TESTS = 8;
 
-function progress({ status, tests, tests_total, message }) {
-  if (status === "queued") return "Waiting for a worker";
+function progress({ status, tests, tests_total, message, queue_position: place }) {
+  if (status === "queued") {
+    return `Waiting for a worker${place ? `, at about place ${number(place)} in the queue` : ""}`;
+  }
   if (status === "running") return `${number(tests.length)} of ${count(tests_total, "test")} done`;
   if (message || status === "cancelled") return message;
   if (tests.every((test) => test.verdict === "completed")) return "It ran, with nothing to compare";
@@ -40,6 +42,7 @@ function summary(result) {
   const { compile, tests } = result;
   return [
     h(`h2.verdict.${tone(state)}`, !isFinal(result) && h("i.spinner"), words(state)),
+    partialMark(result) && h("p", partialMark(result)),
     h("p.message", progress(result)),
     (tests.length > 0 || !isFinal(result)) && strip(result),
     result.verdict &&
@@ -68,7 +71,7 @@ const GROUP_COLUMNS = [
 ];
 
 /** `given` maps tests' names to what was submitted. `onChange` gets each new state of the result. */
-export function resultView(first, { signal, query, given = new Map(), onChange = () => {} }) {
+export function resultView(first, { signal, query = {}, given = new Map(), onChange = (_) => {} }) {
   const [head, problems, compiler, groups] = [h("div"), h("div"), h("div"), h("div")];
   const rows = h("div.tests");
   const cancel = action("Cancel", problems, () => post(["submissions", first.id, "cancel"]));
@@ -135,17 +138,14 @@ export function resultView(first, { signal, query, given = new Map(), onChange =
     }
   }
 
-  // No event says that a worker has begun.
+  // No event says that the queue has moved, or that a worker has begun.
   function watchForStart() {
     const started = new AbortController();
     poll(STATUS_MS, AbortSignal.any([signal, started.signal]), async () => {
       if (result.status !== "queued") return started.abort();
-      const { submissions } = await get("submissions", {
-        signal,
-        query: { ids: first.id, tests: false },
-      });
-      const [{ status, limits } = {}] = submissions;
-      if (status === "running" && result.status === "queued") update({ status, limits });
+      const { status, limits, queue_position } = await get(["submissions", first.id], { signal });
+      if (result.status !== "queued" || isFinal({ status })) return;
+      update({ status, limits, queue_position });
     });
   }
 

@@ -24,7 +24,7 @@ export function typeText(schema = {}) {
   return [schema.type ?? "any"].flat().map(describe).join(" | ");
 }
 
-function recordsIn(schema) {
+export function recordsIn(schema) {
   if (!schema) return [];
   if (schema.$ref) return [recordName(schema)];
   return [...(choicesOf(schema) ?? []), schema.items, schema.additionalProperties].flatMap(
@@ -72,7 +72,7 @@ export function recordFields(schema, records) {
     schema: each,
     note: required.includes(name) && "required",
   }));
-  fields.sort((a, b) => Boolean(b.note) - Boolean(a.note));
+  fields.sort((a, b) => Number(Boolean(b.note)) - Number(Boolean(a.note)));
   return [
     description && h("p.quiet", prose(description)),
     fields.length > 0 && fieldList(fields, records),

@@ -18,6 +18,14 @@ function gauge(format, used, limit) {
   );
 }
 
+const COMPARED = ["accepted", "wrong_answer", "partially_accepted"];
+
+function whatWasCut({ verdict, truncated }) {
+  if (verdict === "output_limit_exceeded") return "Stopped at the limit, and not compared";
+  if (!truncated) return null;
+  return `Only a part is shown${COMPARED.includes(verdict) ? "; the verdict is on all of it" : ""}`;
+}
+
 function details(test, given) {
   if (test.verdict === "skipped") return h("p.quiet", sentence(test.message ?? "It was not run."));
   if (test.hidden && test.stdout === null) {
@@ -28,30 +36,34 @@ function details(test, given) {
     h(
       "div.outputs",
       output("Input", given?.stdin),
+      isFailure(test.verdict) && output("Expected output", given?.expected),
       output("Output", test.stdout),
+      output("The end of the output", test.stdout_tail),
       "returned" in test && output("Returned", JSON.stringify(test.returned)),
       output("For the jury", test.judge_message),
       Object.entries(test.files ?? {}).map(([name, data]) => output(name, data)),
     ),
     test.transcript && output("Transcript", test.transcript),
     test.stderr && output("Standard error", test.stderr),
+    output("The end of standard error", test.stderr_tail),
     facts({
       Score: test.max_score !== 0 && score(test),
       "Wall time": seconds(test.wall_seconds),
       "Exit code": test.exit_code?.toString(),
       Signal: test.signal,
-      Output: test.truncated && "cut short here; all of it was compared",
+      Output: whatWasCut(test),
     }),
   ];
 }
 
 /** `given` is the test as it was submitted, where that is known. */
 export function testRow(test, { limits, given, open }) {
+  const applied = test.limits ?? limits;
   const summary = [
     h("span.name", /^\d+$/.test(test.name) ? `Test ${test.name}` : test.name),
     h("span", badge(test.verdict)),
-    gauge(seconds, test.cpu_seconds, limits?.cpu_seconds),
-    gauge(megabytes, test.memory_mb, limits?.memory_mb),
+    gauge(seconds, test.cpu_seconds, applied?.cpu_seconds),
+    gauge(megabytes, test.memory_mb, applied?.memory_mb),
   ];
   const selector = isFailure(test.verdict) ? "details.test.failed" : "details.test";
   return folded(selector, summary, () => details(test, given), open);

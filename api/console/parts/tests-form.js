@@ -3,7 +3,8 @@
 import { to } from "../core/addresses.js";
 import { fill, h } from "../core/dom.js";
 import { count } from "../core/format.js";
-import { draft } from "./draft.js";
+import { chooseProblem, draft } from "./draft.js";
+import { notice } from "./states.js";
 import { field, options } from "./widgets.js";
 
 const COMPARISONS = [
@@ -96,11 +97,23 @@ const storedProblem = ({ name, title, tests_total }) => [
 export function testsForm(problems, onChange) {
   const body = h("div.padded.stack");
   const chosen = () => problems.find(({ name }) => name === draft.problem);
-  const draw = () => fill(body, chosen() ? storedProblem(chosen()) : ownTests(onChange));
-  if (!chosen()) draft.problem = "";
+  const missing = chosen() ? "" : draft.problem;
+
+  function draw() {
+    const advice = `The problem ${missing} is not stored any more. Choose what to judge against.`;
+    if (!draft.problem) fill(body, ownTests(onChange));
+    else fill(body, chosen() ? storedProblem(chosen()) : notice("warn", advice));
+  }
+
+  function oninput() {
+    chooseProblem(picker.value);
+    draw();
+  }
+
   const picker = h(
     "select",
-    { "aria-label": "Judge against", ...bound(draft, "problem"), onchange: draw },
+    { "aria-label": "Judge against", value: draft.problem, oninput },
+    missing && h("option", { value: missing }, `${missing} (deleted)`),
     h("option", { value: "" }, "My own tests"),
     problems.length > 0 &&
       h(

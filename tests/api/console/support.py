@@ -37,6 +37,11 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).last.click()
 
 
+def enter(page, key):
+    page.get_by_role("dialog").locator("input[type=password]").fill(key)
+    page.keyboard.press("Enter")
+
+
 def run(page, source, language="python"):
     page.get_by_label("Language").select_option(language)
     page.get_by_label("Source code").fill(source)

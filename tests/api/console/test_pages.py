@@ -96,7 +96,7 @@ def test_the_queue_the_workers_and_a_batch_are_watched(visit, site):
     expect(page.locator(".tile", has_text="Queued").first.locator("b")).to_have_text("2")
 
     page.get_by_role("row").filter(has_text="/ 101").get_by_role("link").click()
-    expect(page.get_by_text("Waiting for item 0")).to_be_visible()
+    expect_row(page, "0", "Queued")
     release(site, 6)
     expect(page.get_by_text("101 / 101")).to_be_visible()
     expect(page.locator("tbody tr")).to_have_count(100)
@@ -115,7 +115,7 @@ def test_the_reference_has_every_route_and_its_fields(visit, site):
     expect(page.get_by_role("heading", name="Replies")).to_have_count(routes.count())
     assert not re.search(r"undefined|\[object", page.inner_text("main"))
 
-    page.get_by_label("Search the routes").fill("submits a program")
+    page.get_by_label("Search routes and fields").fill("submits a program")
     routes.first.click()
     page.get_by_text("Fields of Limits").first.click()
     expect(page.get_by_text("Summed over all threads")).to_be_visible()
@@ -143,7 +143,15 @@ def test_every_page_fits_a_narrow_screen(visit, site):
     page = visit(site)
     page.set_viewport_size({"width": 340, "height": 700})
     named = [f"submissions/{result['id']}", f"problems/{long}", f"batches/{batch['id']}"]
-    for address in ["submissions", "problems", "status", "api", *named, f"?problem={long}"]:
+    for address in [
+        "submissions",
+        "problems",
+        "workspaces",
+        "status",
+        "api",
+        *named,
+        f"?problem={long}",
+    ]:
         old = page.wait_for_selector(".page")
         page.goto(f"/#/{address}")
         old.wait_for_element_state("hidden")
