@@ -86,8 +86,8 @@ blob_cache_mb: 4096
 
 ## Images
 
-# Where images are stored: a folder, or an s3:// URL. By default `images` in blob_url if that is set,
-# and else ~/.local/share/nsjudge/images.
+# Where images are stored: a folder, or an s3:// URL. By default `images` in blob_url or else data_dir,
+# if one is set, and otherwise ~/.local/share/nsjudge/images.
 image_url: null
 # The size of that store. An image that does not fit is refused.
 image_store_mb: 512000

@@ -157,6 +157,8 @@ class Settings(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
             return self.image_url
         if self.blob_url:
             return f"{self.blob_url.rstrip('/')}/images"
+        if self.data_dir:
+            return str(self.data_path / "images")
         return str(_folder(None, "XDG_DATA_HOME", ".local/share", "images"))
 
     @property

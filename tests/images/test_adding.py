@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from nsjudge.errors import InvalidInput, SandboxError, TooLarge
 from nsjudge.images import Images
 from nsjudge.images.adding import Changes, Librarian
+from nsjudge.settings import Settings
 from tests.support import cli
 from tests.support.images import config_of, digest_of, file, link, tar_of, write_layout
 
@@ -225,3 +226,8 @@ def test_the_command_adds_lists_and_removes(tmp_path):
     assert "ENTRYPOINT /start, which a jail ignores" in added.stderr
     assert [image["name"] for image in listed] == ["mine:1"]
     assert removed.returncode == 0 and os.listdir(tmp_path / "store/layers") == []
+
+
+def test_the_store_lies_with_what_a_server_shares():
+    assert Settings(data_dir="/data").image_location == "/data/images"
+    assert Settings(data_dir="/data", blob_url="s3://all/").image_location == "s3://all/images"

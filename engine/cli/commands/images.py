@@ -17,11 +17,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _common(command: F) -> F:
-    return options.config(options.blob_url(options.as_json(command)))
+    return options.config(options.data_dir(options.blob_url(options.as_json(command))))
 
 
-def _librarian(config: Path | None, blob_url: str | None) -> Librarian:
-    return Librarian(load_settings(config, blob_url=blob_url), show_progress=True)
+def _librarian(config: Path | None, **flags: Any) -> Librarian:
+    return Librarian(load_settings(config, **flags), show_progress=True)
 
 
 def _print(found: Sequence[Image], as_json: bool) -> None:
@@ -100,9 +100,9 @@ def build(
 
 @images.command("list")
 @_common
-def list_images(as_json: bool, config: Path | None, blob_url: str | None) -> None:
+def list_images(as_json: bool, config: Path | None, **flags: Any) -> None:
     """Lists the images."""
-    catalog = Images(load_settings(config, blob_url=blob_url)).catalog
+    catalog = Images(load_settings(config, **flags)).catalog
     if (found := catalog.images()) or as_json:
         _print(found, as_json)
     else:
