@@ -6,6 +6,7 @@ import re
 
 import httpx
 import pytest
+from msgspec.structs import replace
 
 import nsjudge
 from nsjudge.api.app import create_app
@@ -77,7 +78,7 @@ def test_one_key_cannot_reach_anothers_work_by_any_route(locked):
     assert (bob.rejudge(submissions=[submission.id]).total, ann.get(submission)) == (0, submission)
     with pytest.raises(nsjudge.InvalidInput, match="no blob"):
         bob.judge(language="bash", source="cat", tests=[{"stdin": {"blob": blob}}])
-    assert root.get(submission) == submission
+    assert root.get(submission) == replace(submission, owner="ann")
     assert submission.id in [result.id for result in root.submissions()]
 
 
