@@ -37,6 +37,7 @@ class AcceptingJudge:
     """Stands in for a Judge that has the usual languages, and accepts everything at once."""
 
     def __init__(self, settings):
+        self.settings = settings
         catalog = Catalog(settings)
         self.languages = [
             replace(catalog.describe(name), available=catalog.is_usual(name))
