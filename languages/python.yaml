@@ -102,7 +102,7 @@ environments:
     self_test: {source: "import pytest\nprint(input())\n"}
   analysis:
     packages: {pip: [numpy, pandas, tzdata, matplotlib, python-docx, python-pptx, openpyxl, reportlab,
-                     scipy, scikit-learn, tabulate, jinja2, ipython]}
+                     scipy, scikit-learn, tabulate, jinja2, ipython, e2b-charts]}
     run: *with_libraries
     self_test: {source: "import docx, matplotlib, openpyxl, pandas, pptx, reportlab\nprint(input())\n"}
   checktestdata:  # for the .ctd input validators of Kattis packages

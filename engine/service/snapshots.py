@@ -72,6 +72,8 @@ class SnapshotService:
         if asked.image is not None:
             raise InvalidInput.at("image", "a snapshot brings its own image, or has none")
         self._records.renew(asked.snapshot)
+        if earlier.image:
+            self._records.lend(record.blobs)
         joined = replace(
             asked,
             language=earlier.language if asked.language == "python" else asked.language,

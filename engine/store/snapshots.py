@@ -41,6 +41,7 @@ class Snapshots:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._database, self._redis = database, database.redis
         self._life_ms = round(settings.snapshot_ttl_seconds * 1000)
+        self._lent_ms = round(settings.max_workspace_seconds * 1000) + _GRACE_MS
 
     def _change(self, action: str, *arguments: Any, **options: Any) -> Any:
         times = {"life_ms": self._life_ms, "grace_ms": _GRACE_MS}
@@ -75,6 +76,10 @@ class Snapshots:
     def renew(self, snapshot_id: str) -> None:
         """Keeps it for snapshot_ttl_seconds from now."""
         self._change("renew", id=snapshot_id)
+
+    def lend(self, blobs: list[str]) -> None:
+        """Keeps these blobs for as long as a workspace that starts now can live."""
+        self._change("lend", blobs=" ".join(blobs), lent_ms=self._lent_ms)
 
     def delete(self, snapshot_id: str) -> None:
         self._change("delete", id=snapshot_id)

@@ -13,6 +13,7 @@ def host():
         workspace_disk_mb=DISK_MB,
         workspace_processes=16,
         max_workspace_seconds=3000,
+        blob_grace_seconds=600,
         warm_workspaces=2,
     ) as server:
         yield server

@@ -1,8 +1,11 @@
 """A workspace whose root is an image."""
 
+import time
+
 import pytest
 
 import nsjudge
+from nsjudge.store import redis_keys
 from tests.support.images import image
 
 
@@ -37,3 +40,16 @@ def test_code_runs_in_the_images_own_python(host):
         workspace.run("import os; n = 21")
 
         assert workspace.run("2 * n, os.environ['FROM_IMAGE']").value == "(42, 'python')"
+
+
+def test_a_deleted_snapshots_files_outlast_the_workspaces_that_build_on_them(host):
+    with host.client.workspace(image=image("shell")) as first:
+        first.files.write("/opt/kept", "one")
+        earlier = first.snapshot()
+    digest = host.redis.hget(redis_keys.SNAPSHOT + earlier.id, "blobs")
+
+    with host.client.workspace(snapshot=earlier.id):
+        host.client.delete_snapshot(earlier.id)
+
+    kept_until_ms = host.redis.zscore(redis_keys.BLOB_DEADLINES, digest)
+    assert kept_until_ms / 1000 > time.time() + 3000

@@ -19,6 +19,11 @@ function actions.renew()
   return redis.call('HGETALL', key)
 end
 
+-- A workspace's own snapshots will build on these blobs, even if this snapshot is gone by then.
+function actions.lend()
+  for digest in string.gmatch(options.blobs, '%x+') do keep_blob(digest, now + options.lent_ms) end
+end
+
 function actions.create()
   if redis.call('SCARD', redis_keys.OWNER_SNAPSHOTS .. options.owner) >= options.cap then return false end
   redis.call('HSET', redis_keys.SNAPSHOT .. options.id, 'created_ms', now, 'owner', options.owner,

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from nsjudge.toolchains import ToolchainId
-from tests.support import cli, install, shared_judge
+from tests.support import install, shared_judge
 from tests.support.server import Server
 
 pytestmark = [
@@ -24,12 +24,6 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nsju
 PYTHON_SDKS = ["e2b==2.68.0", "e2b-code-interpreter==2.11.15"]
 NODE_SDKS = ["e2b@2.52.0", "@e2b/code-interpreter@2.8.0"]
 ALONE = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
-WITH_CHARTS = """
-environments:
-  charts:
-    packages: {pip: [e2b-charts==1.0.0]}
-    run: {env: {PYTHONPATH: "{libraries}"}}
-"""
 
 
 def succeed(*command, **options):
@@ -63,16 +57,9 @@ def packages():
 
 
 @pytest.fixture(scope="module")
-def alone(tmp_path_factory):
-    languages = tmp_path_factory.mktemp("languages")
-    (languages / "python.yaml").write_text(WITH_CHARTS)
+def alone():
     install("python+analysis")
-    done = cli(
-        "languages", "install", "python+charts", env={"NSJUDGE_LANGUAGES_DIR": str(languages)}
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    settings = {"languages": ["python", "javascript"], "languages_dir": languages}
-    with Server(prefix=ALONE, warm_workspaces=1, **settings) as running:
+    with Server(prefix=ALONE, warm_workspaces=1, languages=["python", "javascript"]) as running:
         devices = Path(f"/proc/{running.process.pid}/net/dev").read_text().splitlines()[2:]
         routes = Path(f"/proc/{running.process.pid}/net/route").read_text().splitlines()[1:]
         assert os.readlink(f"/proc/{running.process.pid}/ns/net") != os.readlink(

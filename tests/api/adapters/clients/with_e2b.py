@@ -165,7 +165,7 @@ def code():
 
 
 def charts():
-    with interpreter.Sandbox.create("charts") as sandbox:
+    with interpreter.Sandbox.create() as sandbox:
         drawn = sandbox.run_code("import matplotlib.pyplot as p; p.bar(['a', 'b'], [3, 4])")
     assert {bar.label: bar.value for bar in drawn.results[0].chart.elements} == {"a": 3, "b": 4}
 
