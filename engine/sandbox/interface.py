@@ -139,6 +139,8 @@ class Backend(ABC):
     folder: Path
     # How often usage must be read for the limits to hold.
     sample_seconds: float
+    # Whether a box may have a `Root`. If not, `open` refuses one by name.
+    takes_roots = True
 
     @abstractmethod
     def open(self, spec: BoxSpec) -> Box:

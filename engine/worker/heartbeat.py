@@ -100,7 +100,8 @@ class Heartbeat:
 
     def _abilities(self) -> list[str]:
         """Returns what the worker offers beside its toolchains."""
-        return [*abilities.offered_on(self._judge.settings.isolation), abilities.IMAGES]
+        images = [abilities.IMAGES] * self._judge.pool.backend.takes_roots
+        return [*abilities.offered_on(self._judge.settings.isolation), *images]
 
     def _trouble(self) -> str | None:
         """Returns why the worker can take no work, if it cannot."""
@@ -142,7 +143,7 @@ class Heartbeat:
         self._used_queues = sorted(q for q in existing if q.is_readable and q.is_served_by(offers))
         # Listening before a queue exists saves its first job the wait for a heartbeat.
         toolchains = [offer for offer in offers if not abilities.is_ability(offer)]
-        toolchains += [abilities.IMAGES] if offers else []
+        toolchains += [abilities.IMAGES] if abilities.IMAGES in offers else []
         single = [QueueName.of(priority, [each]) for priority in PRIORITIES for each in toolchains]
         self.queues = single + self._used_queues
         for queue in existing:

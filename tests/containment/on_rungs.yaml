@@ -10,7 +10,15 @@ microvm:
     - "network: connects by TCP"
     - "between: files"
   slice of builds: []
-  cases: {}
+  cases:
+    "files: looks for a writable mount":
+      because: All of the host's folders come as one mount.
+      source: |
+        points = {line.split()[1].decode() for line in read("/proc/self/mounts").splitlines()}
+        assert "/" in points
+        for point in points - {"/work", "/tmp"}:
+            if not os.statvfs(point).f_flag & os.ST_RDONLY:
+                breach(point)
 gvisor:
   slice of builds:
     - "files: reads a host file"

@@ -38,6 +38,7 @@ _WITHOUT_KVM = (
 
 class MicrovmBackend(GuestBackend):
     name = "microvm"
+    takes_roots = False
 
     def _prepare(self) -> None:
         settings = self._settings

@@ -62,9 +62,9 @@ def on_gvisor(tmp_path_factory):
         (
             "microvm",
             "execution/test_matrix.py",
-            "([c- or [python-) and (accepted] or _error] or exceeded])",
+            "([c- or [python-) and (accepted] or exceeded])",
         ),
-        ("microvm", "judging/kinds/test_interactive.py", "first_decides and (accepted or abort)"),
+        ("microvm", "judging/kinds/test_interactive.py", "first_decides and accepted"),
     ],
 )
 def test_programs_get_the_same_verdicts(rung, path, chosen):
@@ -134,7 +134,7 @@ def test_a_stack_on_gvisor_may_take_all_of_the_memory(on_gvisor):
     result = submit(on_gvisor, "c", RECURSION, tests=tests, limits={"memory_mb": 256})
 
     assert result.tests[0].verdict == "accepted" and 190 < result.tests[0].memory_mb < 215
-    assert result.tests[1].verdict in ("memory_limit_exceeded", "runtime_error")
+    assert result.tests[1].verdict == "memory_limit_exceeded"
 
 
 def test_memory_that_was_freed_on_gvisor_does_not_add_up(on_gvisor):
