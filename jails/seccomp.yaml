@@ -302,7 +302,9 @@ monitors:
      socket, socketpair, bind, listen, accept, accept4, connect, setsockopt, recvmmsg, sendmmsg,
      flock, fallocate, mincore, mlock, munlock, msync, splice, tee, sendfile, copy_file_range,
      mkdirat, mknodat, unlinkat, renameat, renameat2, linkat, symlinkat, fchmod, fchmodat, fchown,
-     fchownat, utimensat]
+     fchownat, utimensat, pidfd_open, pidfd_send_signal, openat2, open_tree, move_mount, mount_setattr,
+     getpriority, setpriority, getpgid, getxattr, fgetxattr, lgetxattr, rt_tgsigqueueinfo, setreuid,
+     setregid]
   # Flushing a disk could be felt in other boxes, and a box's files need not outlast a crash.
   pretend: [fsync, fdatasync, syncfs, sync_file_range]
 
