@@ -304,7 +304,7 @@ monitors:
      mkdirat, mknodat, unlinkat, renameat, renameat2, linkat, symlinkat, fchmod, fchmodat, fchown,
      fchownat, utimensat, pidfd_open, pidfd_send_signal, openat2, open_tree, move_mount, mount_setattr,
      getpriority, setpriority, getpgid, getxattr, fgetxattr, lgetxattr, rt_tgsigqueueinfo, setreuid,
-     setregid]
+     setregid, execveat]
   # Flushing a disk could be felt in other boxes, and a box's files need not outlast a crash.
   pretend: [fsync, fdatasync, syncfs, sync_file_range]
 

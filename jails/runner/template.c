@@ -44,7 +44,7 @@ static void map_ids(unsigned outer_id)
     snprintf(map, sizeof map, "%d %u 1", INSIDE_ID, outer_id);
     /* The files of a process that is not dumpable belong to root. */
     prctl(PR_SET_DUMPABLE, 1);
-    if (!on_gvisor)
+    if (!on_gvisor || access("/proc/self/setgroups", F_OK) == 0) /* Debian 12's has none. */
         write_file("/proc/self/setgroups", "deny");
     write_file("/proc/self/gid_map", map);
     write_file("/proc/self/uid_map", map);
