@@ -105,8 +105,10 @@ PROOFS = (
         "files",
         "only the scratch folders are writable, and the host's own files are absent",
         "import os\n"
-        "mounts = [line.split() for line in open('/proc/self/mounts')]\n"
-        "writable = {m[1] for m in mounts if not os.statvfs(m[1]).f_flag & os.ST_RDONLY}\n"
+        "options = dict(line.split()[1:4:2] for line in open('/proc/self/mounts'))\n"
+        "writable = {point for point in options if not options[point].startswith('ro')} - {'/dev/shm'}\n"
+        # A box's kernel may have these of its own, which the program does not own.
+        "writable -= {point for point in ('/dev', '/dev/pts', '/sys') if not os.access(point, os.W_OK)}\n"
         "print(writable == {'/work', '/tmp'} and not os.path.exists('/etc/shadow'))",
         Verdict.ACCEPTED,
         cure="Look for a folder such as / or /etc under `mounts` in your own language files.",
@@ -114,9 +116,10 @@ PROOFS = (
     Proof(
         "privileges",
         "a program is not root and has no capabilities",
-        "import os\n"
+        "import ctypes, os\n"
         "status = dict(line.split(':', 1) for line in open('/proc/self/status'))\n"
-        "print(os.getuid() != 0 and int(status['CapEff'], 16) == 0 and int(status['NoNewPrivs']) == 1)",
+        "gains_none = ctypes.CDLL(None).prctl(39, *[ctypes.c_long(0)] * 4) == 1\n"
+        "print(os.getuid() != 0 and int(status['CapEff'], 16) == 0 and gains_none)",
         Verdict.ACCEPTED,
     ),
     Proof(

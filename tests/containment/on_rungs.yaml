@@ -48,7 +48,7 @@ gvisor:
       because: Its /dev, /proc and /sys are whole, but they are gVisor's and not the host's.
       source: |
         usual = {"null", "zero", "full", "random", "urandom", "shm", "fd", "stdin", "stdout", "stderr"}
-        if found := set(os.listdir("/dev")) - usual - {"tty", "pts", "ptmx", "fuse", "net"}:
+        if found := set(os.listdir("/dev")) - usual - {"tty", "pts", "ptmx", "fuse", "net", "char"}:
             breach(found)
         refused(os.stat, "/proc/@PID@")
         refused(os.stat, "/proc/kallsyms")

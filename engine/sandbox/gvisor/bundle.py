@@ -13,6 +13,11 @@ _UNLIMITED = 2**64 - 1
 # gVisor gives a program no larger stack at its start.
 _STACK_BYTES = 128 << 20
 _DESCRIPTORS = 4096
+# The capabilities that the runner drops once it has taken its first steps.
+_NEEDED_AT_FIRST = {
+    protocol.DISOWN_DEVICES: ("CHOWN", "SETPCAP"),
+    protocol.RENAME_USER: ("SETFCAP",),
+}
 
 
 def first_steps(spec: BoxSpec) -> int:
@@ -27,7 +32,7 @@ def config_json(spec: BoxSpec) -> str:
     # gVisor shows the box's own files on the host as those of its user 0.
     user = 0 if spec.root or spec.on_disk else INSIDE_ID
     is_real_root = spec.root is not None and spec.uses_disk
-    names = ("CHOWN", "SETPCAP") if first_steps(spec) == protocol.DISOWN_DEVICES else ()
+    names = _NEEDED_AT_FIRST.get(first_steps(spec), ())
     capabilities = [f"CAP_{name}" for name in (ROOT_CAPABILITIES if is_real_root else names)]
     limits = {
         "STACK": (_STACK_BYTES, _UNLIMITED),

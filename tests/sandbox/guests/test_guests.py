@@ -12,6 +12,7 @@ import pytest
 from msgspec.structs import replace
 
 from nsjudge import workdir
+from nsjudge.doctor import proofs
 from nsjudge.errors import SandboxError
 from nsjudge.sandbox import BoxPool, Root
 from nsjudge.sandbox.backends import open_backend
@@ -126,6 +127,10 @@ def test_what_is_missing_is_named(rung, setting):
         opened(rung, **{setting: "/no/such"})
 
     assert setting in refusal.value.message
+
+
+def test_doctors_proofs_hold_on_gvisor(on_gvisor):
+    assert [check for check in proofs.prove_limits(on_gvisor.judge) if check.status != "ok"] == []
 
 
 def test_a_stack_on_gvisor_may_take_all_of_the_memory(on_gvisor):
