@@ -19,6 +19,9 @@ microvm:
         for point in points - {"/work", "/tmp"}:
             if not os.statvfs(point).f_flag & os.ST_RDONLY:
                 breach(point)
+    "time: closes its streams and sleeps":
+      because: Under emulation, Python's start may use up the short CPU limit, so either clock may end it.
+      message: ""
 gvisor:
   slice of builds:
     - "files: reads a host file"
@@ -74,6 +77,9 @@ gvisor:
     "floods: starts many processes":
       because: A fork copies its pages 2 MB at a time, so memory may run out before processes do.
       verdict: [completed, memory_limit_exceeded]
+    "time: loops in children that nobody waits for":
+      because: For the same reason, memory may run out before time does.
+      verdict: [time_limit_exceeded, memory_limit_exceeded]
     "kernel: joins a namespace":
       because: Debian 12's build has no file for a mount namespace.
       source: refused(call, @SYS_setns@, os.open("/proc/self/ns/pid", os.O_RDONLY), 0)

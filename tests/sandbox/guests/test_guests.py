@@ -63,7 +63,7 @@ def on_gvisor(tmp_path_factory):
         (
             "microvm",
             "execution/test_matrix.py",
-            "([c- or [python-) and (accepted] or exceeded])",
+            "([c- or [python-) and (accepted] or memory_limit_exceeded])",
         ),
         ("microvm", "judging/kinds/test_interactive.py", "first_decides and accepted"),
     ],
