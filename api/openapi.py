@@ -13,6 +13,7 @@ from marshmallow import Schema, fields
 from nsjudge.api.errors import ErrorReply
 from nsjudge.api.routing import JSON, Operation, Payload
 from nsjudge.records import Limits, schemas
+from nsjudge.records.workspaces import Terminal
 from nsjudge.version import VERSION
 
 _DESCRIPTION = (
@@ -24,7 +25,9 @@ _PATH_PART = re.compile(r"<(?:\w+:)?(\w+)>")
 
 def _name(schema: type[Schema] | Schema) -> str:
     kind = schema if isinstance(schema, type) else type(schema)
-    return "AppliedLimits" if kind is schemas.schema_for(Limits, reply=True) else kind.__name__
+    # These records are in requests too, where their fields are optional.
+    applied = [schemas.schema_for(record, reply=True) for record in (Limits, Terminal)]
+    return f"Applied{kind.__name__}" if kind in applied else kind.__name__
 
 
 def _own_fields(converter: Any, field: fields.Field[Any], ret: dict[str, Any]) -> dict[str, Any]:

@@ -2,12 +2,14 @@
 
 import codecs
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 
 from nsjudge.records.data import CHUNK_BYTES
 
 SPACE = b" \t\n\r\v\f"
 _SHOWN_BYTES = 100
+_STAND_IN = re.compile(rb"\A(.{%d})#[0-9a-f]{64}" % _SHOWN_BYTES)
 
 
 class _Unit:
@@ -40,6 +42,11 @@ class _Unit:
         if self._stripped_bytes <= CHUNK_BYTES:
             return self._head[: self._stripped_bytes]
         return self._head[:_SHOWN_BYTES] + b"#" + self._stripped_digest.encode()
+
+
+def without_hash(text: bytes, mark: str = "…") -> bytes:
+    """Makes text that starts with a unit fit to show: the mark replaces a long unit's hash."""
+    return _STAND_IN.sub(lambda found: found[1] + mark.encode(), text)
 
 
 def _unmarked(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from nsjudge.checking.blocks import SPACE, blocks, with_last_tokens_carried
+from nsjudge.checking.blocks import SPACE, blocks, with_last_tokens_carried, without_hash
 from nsjudge.checking.excerpts import CONTEXT_BYTES, Excerpt, around, at_byte, line_tail
 from nsjudge.checking.finding import ACCEPTED, Finding, quote
 from nsjudge.checking.floats import Tolerance
@@ -85,7 +85,7 @@ class _Side:
         if not self.left:
             return "the end of the output"
         unit = self._split(self._block)[self.at]
-        return quote(unit) if unit or self._unit is _LINE else "the end of the line"
+        return quote(without_hash(unit)) if unit or self._unit is _LINE else "the end of the line"
 
     def place(self) -> _Place:
         """Where the next unit is. This reads on, so the comparison must be over."""
@@ -94,8 +94,8 @@ class _Side:
         found = next(itertools.islice(self._unit.finditer(self._block), self.at, None))
         before, rest = self._block[: found.start()], self._block[found.start() :]
         line = self._earlier_lines + before.count(b"\n") + 1
-        size_bytes = len(found[0])
-        return _Place(line, self._earlier_text + before, _filled(rest, self._source), size_bytes)
+        rest, size_bytes = without_hash(_filled(rest, self._source)), len(without_hash(found[0]))
+        return _Place(line, self._earlier_text + before, rest, size_bytes)
 
 
 def _filled(rest: bytes, source: Iterator[bytes]) -> bytes:
@@ -168,8 +168,10 @@ def _describe(got: _Side, expected: _Side, *, by_lines: bool) -> Finding:
     wanted, found = expected.quoted(), got.quoted()
     places = expected.place(), got.place()
     if by_lines and got.left and expected.left:
-        lines = expected.units[expected.at], got.units[got.at]
-        offset = _shared_bytes(*lines)
+        whole = expected.units[expected.at], got.units[got.at]
+        lines = [without_hash(line) for line in whole]
+        # Long lines that start alike differ somewhere in what the ellipsis stands for.
+        offset = _shared_bytes(*(without_hash(line, "") for line in whole))
         # The units may be in lower case, so the text comes from the places.
         first, second = (p.rest[: len(line)] for p, line in zip(places, lines, strict=True))
         shown: list[Excerpt | None] = [

@@ -274,3 +274,14 @@ def test_one_wrong_number_in_a_long_line_is_marked_alone(kind, index, sizes):
 def test_each_side_has_its_own_line():
     difference = compare(b"\n\n1\n2\n4\n", b"1\n2\n3\n").difference
     assert (difference.line, difference.expected_line) == (5, 3)
+
+
+@pytest.mark.parametrize("kind", ["lines", "tokens"])
+def test_the_hash_of_a_very_long_line_or_token_is_never_shown(kind):
+    start = ("ab " if kind == "lines" else "é") * data.CHUNK_BYTES
+    output, answer = (data.chunks(f"{start}{end}\n".encode()) for end in "12")
+
+    found = compare_output(output, answer, Checker(type=kind))
+
+    assert found.verdict == "wrong_answer" and "#" not in repr(found)
+    assert found.difference.got[slice(*found.difference.got_span)].endswith("…")
