@@ -1,6 +1,5 @@
 """The routes of the HTTP API, as methods."""
 
-import contextlib
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ import httpx
 import msgspec
 
 from nsjudge import errors
+from nsjudge.client.bodies import Bodies
 from nsjudge.client.transport import Transport, decode, error_in, lines, server_events
 from nsjudge.client.workspaces import Workspace, encode_request
 from nsjudge.records import (
@@ -29,7 +29,6 @@ from nsjudge.records import (
     TestResult,
     data,
     schemas,
-    wire,
 )
 from nsjudge.records.hacks import Hack, HackRequest
 from nsjudge.records.results import ImageInfo, ProblemImport
@@ -37,10 +36,6 @@ from nsjudge.records.workspaces import Snapshot, SnapshotList, WorkspaceInfo
 
 T = TypeVar("T")
 DEFAULT_URL = "http://127.0.0.1:8080"
-# Data above this is uploaded once and then named by its hash. Past the total, all of it is.
-_BLOB_BYTES = 256 * 1024
-_INLINE_TOTAL_BYTES = 16 << 20
-_SMALL_BYTES = 1024
 _WAIT_SECONDS = 60
 # The server may have to build a package's tests before it replies.
 _IMPORT_TIMEOUT = httpx.Timeout(3600, connect=10)
@@ -100,7 +95,7 @@ class Client:
         **fields: Any,
     ) -> Result:
         """Submits, and waits for the result."""
-        body = self._encode(schemas.submission_from(submission, fields), {})
+        body = Bodies(self.put_blob).record(schemas.submission_from(submission, fields))
         include = _include(hidden=include_hidden)
         result = self._create(
             Result, "submissions", body, None, wait=_WAIT_SECONDS, include=include
@@ -116,7 +111,7 @@ class Client:
         **fields: Any,
     ) -> Result:
         """Returns as soon as the server has the submission safe."""
-        body = self._encode(schemas.submission_from(submission, fields), {})
+        body = Bodies(self.put_blob).record(schemas.submission_from(submission, fields))
         return self._create(Result, "submissions", body, idempotency_key)
 
     def get(
@@ -223,21 +218,10 @@ class Client:
 
         A record is checked here; for an invalid item in JSON form, its row is an error.
         """
-        uploaded: dict[Data, Blob] = {}
-        items = [self._encode_item(item, uploaded) for item in submissions]
+        items = map(Bodies(self.put_blob).item, submissions)
         return self._create(
             Batch, "batches", b'{"submissions":[%b]}' % b",".join(items), idempotency_key
         )
-
-    def _encode_item(self, item: Submission | dict[str, Any], uploaded: dict[Data, Blob]) -> bytes:
-        try:
-            submission = schemas.load(Submission, item)
-        except errors.InvalidInput:
-            if isinstance(item, dict):
-                with contextlib.suppress(TypeError, ValueError, RecursionError):
-                    return msgspec.json.encode(item)
-            raise
-        return self._encode(submission, uploaded)
 
     def batch(self, batch: str | Batch, *, wait_seconds: float | None = None) -> Batch:
         """Returns a batch's progress, after up to `wait_seconds` for it to finish."""
@@ -309,7 +293,7 @@ class Client:
         if isinstance(problem, Path):
             request = _upload(problem)
         else:
-            request = {"body": self._encode(schemas.load(Problem, problem), {})}
+            request = {"body": Bodies(self.put_blob).record(schemas.load(Problem, problem))}
         path = f"problems/{_id(name)}"
         return self._ask(
             ProblemInfo, "PUT", path, query=options, timeout=_IMPORT_TIMEOUT, **request
@@ -330,17 +314,8 @@ class Client:
 
         A dict is merged into what is there, a record sets all its fields, and None restores the default.
         """
-        body = msgspec.json.encode(self._as_patch({**(changes or {}), **fields}))
+        body = Bodies(self.put_blob).patch({**(changes or {}), **fields})
         return self._ask(ProblemInfo, "PATCH", f"problems/{_id(name)}", body=body)
-
-    def _as_patch(self, value: Any) -> Any:
-        if isinstance(value, bytes | Path):
-            return self.put_blob(value)
-        if isinstance(value, msgspec.Struct):  # With its defaults, which are meant too.
-            value = msgspec.structs.asdict(value)
-        if isinstance(value, dict):
-            return {name: self._as_patch(inner) for name, inner in value.items()}
-        return list(map(self._as_patch, value)) if isinstance(value, list | tuple) else value
 
     def problem(
         self, name: str, version: int | None = None, *, include_hidden: bool = False
@@ -370,8 +345,7 @@ class Client:
         include_hidden: bool = False,
     ) -> Hack:
         """Tries to make a submission fail on an input. With `add`, a test that does so is kept."""
-        if not isinstance(stdin, Blob) and data.size_bytes(stdin) > _BLOB_BYTES:
-            stdin = self.put_blob(stdin.encode() if isinstance(stdin, str) else stdin)
+        stdin = Bodies(self.put_blob).placed(stdin)
         target = submission if isinstance(submission, str) else submission.id or ""
         asked = HackRequest(
             submission=target, stdin=data.to_json(stdin), add=add, groups=list(groups)
@@ -390,25 +364,6 @@ class Client:
             }
             self._http.request("PUT", path, body=lambda: data.chunks(content), headers=headers)
         return Blob(digest)
-
-    def _encode(self, record: Submission | Problem, uploaded: dict[Data, Blob]) -> bytes:
-        inline_bytes = 0
-
-        def upload_if_large(value: Data) -> Data:
-            nonlocal inline_bytes
-            size = 0 if isinstance(value, Blob) else data.size_bytes(value)
-            most = _BLOB_BYTES if inline_bytes < _INLINE_TOTAL_BYTES else _SMALL_BYTES
-            if isinstance(value, Blob) or size <= most:
-                inline_bytes += size
-                return value
-            if value not in uploaded:
-                uploaded[value] = self.put_blob(value.encode() if isinstance(value, str) else value)
-            return uploaded[value]
-
-        try:
-            return wire.encode_request(wire.map_data(record, upload_if_large))  # type: ignore[type-var]
-        except OSError as error:
-            raise errors.InvalidInput(f"{error.filename}: {error.strerror}") from None
 
     # Workspaces
 
