@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.context import Context, Http, output_of
-from benchmarks.measuring import Row, alternate
+from benchmarks.measuring import Row, alternate, back_to_back
 from nsjudge.images.adding import Librarian
 from nsjudge.settings import load_settings
 from tests.support import images
@@ -17,6 +17,8 @@ NAME = "localhost/benchmark"
 LAYERS, FILES, FILE_BYTES = 5, 4000, 56 << 10
 SIZE_MB = LAYERS * FILES * FILE_BYTES >> 20
 HELD = 10
+WORK = f"A fresh root from an image of {SIZE_MB:,} MB, a command in it, and its removal"
+BESIDE = "`podman run --rm`"
 # It writes to the root, and reads from the image's top layer.
 COMMAND = ["/bin/sh", "-c", f"echo fresh >/etc/mark && cat /etc/mark /data/{LAYERS - 1}/name"]
 EXPECTED = f"fresh\n{LAYERS - 1}"
@@ -39,9 +41,8 @@ def _used_mb(folder: Path) -> float:
 
 def fresh_roots(context: Context) -> Iterator[Row]:
     """Both sides have the image unpacked, make a root, run one command in it, and remove it."""
-    work, beside = f"A fresh root from an image of {SIZE_MB} MB, and a command", "`podman run --rm`"
     if not shutil.which("podman"):
-        yield Row.without(work, beside, "podman on the PATH")
+        yield Row.without(WORK, BESIDE, "podman on the PATH")
         return
     # Layers need a real disk, which the folder for temporary files may not be.
     with tempfile.TemporaryDirectory(dir=load_settings().cache_path) as name:
@@ -72,9 +73,8 @@ def _measure(
     def theirs() -> None:
         assert output_of(*podman, "run", "--rm", "--network=none", pulled, *COMMAND) == EXPECTED
 
-    figures = alternate(ours, theirs, rounds=3 * context.rounds, rest_seconds=0.15)
-    work = f"A fresh root from an image of {SIZE_MB} MB, and a command"
-    yield Row(work, "`podman run --rm`", *figures, most=0.2)
+    figures = alternate(back_to_back(ours, 10), back_to_back(theirs, 10), rounds=context.rounds)
+    yield Row(WORK, BESIDE, *figures, most=0.2)
 
     time.sleep(1)  # The last root's files are removed.
     before_mb = _used_mb(folder / "cache")

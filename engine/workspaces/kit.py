@@ -3,6 +3,7 @@
 It is a virtual environment, so the libraries are found whatever PYTHONPATH a command sets.
 """
 
+import functools
 import os
 import re
 import shutil
@@ -40,12 +41,18 @@ compileall.compile_dir(".", maxlevels=20, ddir=own, quiet=2)
 """
 
 
-def kit_folder(python: Toolchain | None, settings: Settings) -> Path:
-    """Returns the kit's folder on the host, and makes it the first time. An image's has no Python."""
+@functools.cache
+def _own_files() -> tuple[dict[str, bytes], str]:
+    """Returns the files that every kit has, and a hash of them and of how a kit is made."""
     own = {path.name: path.read_bytes() for path in HARNESS.glob("nsjudge_*.[pj][ys]")}
     own |= {name: text.encode() for name, text in _FILES.items()}
     own["helper"] = (jails.BINARIES / "helper").read_bytes()
-    made_from = [sorted(own.items()), Path(__file__).read_bytes()]
+    return own, diskcache.key_of([sorted(own.items()), Path(__file__).read_bytes()])
+
+
+def kit_folder(python: Toolchain | None, settings: Settings) -> Path:
+    """Returns the kit's folder on the host, and makes it the first time. An image's has no Python."""
+    own, made_from = _own_files()
     key = diskcache.key_of([made_from, python and [python.fingerprint, python.definition.run.env]])
     folder = (settings.cache_path / "prepared").resolve() / f"workspace-{key[:24]}"
     folder.parent.mkdir(0o700, parents=True, exist_ok=True)
