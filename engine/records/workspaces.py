@@ -147,7 +147,7 @@ class CallInput(Record, kw_only=True):
     close: Annotated[bool, about("The input ends after this")] = False
 
 
-class Terminal(Record, kw_only=True):
+class Terminal(Record, kw_only=True, omit_defaults=False):
     columns: Cells = 80
     rows: Cells = 24
 

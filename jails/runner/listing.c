@@ -89,7 +89,7 @@ int list_folder(char *path, uint64_t position, struct answer *answer)
 int measure_space(char *path, struct answer *answer)
 {
     struct statfs space;
-    int fd = open_path(path, O_RDONLY | O_DIRECTORY);
+    int fd = open_path(path, O_PATH | O_DIRECTORY);
     if (fd < 0)
         return fd;
     int result = fstatfs(fd, &space) < 0 ? -errno : 0;

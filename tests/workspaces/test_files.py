@@ -1,6 +1,7 @@
 """Files going in and out, their quota, and names that must lead nowhere."""
 
 import gzip
+import contextlib
 import io
 import os
 import socket
@@ -270,3 +271,29 @@ def test_an_upload_that_is_cut_short_changes_nothing(workspace, host):
         assert connection.recv(12).endswith(b"400")
 
     assert workspace.files.read("file") == b"old"
+
+
+@pytest.mark.parametrize("mode", ["000", "300", "600"])
+def test_a_work_folder_that_its_user_has_shut_is_no_failure_of_ours(workspace, tmp_path, mode):
+    files = workspace.files
+    files.write("old", "x")
+    archive = files.pack(tmp_path / "old.tar")
+    files.set_mode("/work", mode)
+
+    for use in (
+        lambda: files.write("new", "x"),
+        lambda: files.unpack(archive),
+        lambda: files.pack(tmp_path / "new.tar"),
+        lambda: files.move("old", "moved"),
+        lambda: workspace.run("1"),
+        lambda: workspace.command("true"),
+        lambda: workspace.program("bash", "true"),
+        lambda: workspace.start("true").wait(),
+        files.list,
+        workspace.snapshot,
+    ):
+        with contextlib.suppress(nsjudge.InvalidInput):
+            use()
+
+    files.set_mode("/work", "755")
+    assert workspace.command("echo back >new; cat new").stdout == "back\n"
