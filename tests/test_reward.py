@@ -261,6 +261,7 @@ def in_a_new_process(text, **variables):
     return subprocess.Popen([sys.executable, "-c", program], env=os.environ | variables, **pipes)
 
 
+@pytest.mark.extended
 def test_a_broken_sandbox_is_waited_for(tmp_path):
     from nsjudge.sandbox.nsjail.host import find_nsjail
 

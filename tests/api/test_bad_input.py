@@ -67,6 +67,7 @@ def test_field_at_fault_is_named(server, change, code, words):
     assert error.keys() == {"code", "message", "fields"}
 
 
+@pytest.mark.extended
 def test_checking_of_files_ends_at_the_first_fault(server):
     tests = [{"files": dict.fromkeys(map(str, range(200_000)), 1)}]
     reply = server.http.post("/v1/submissions", json=GOOD | {"tests": tests})

@@ -87,6 +87,7 @@ def test_items_of_a_chunk_see_nothing_of_each_other(server):
     ]
 
 
+@pytest.mark.extended
 def test_batch_is_admitted_once_and_refused_whole_over_its_cap():
     with Server(workers=0, max_batched_per_key=10) as server:
         client = nsjudge.Client(server.url, server.create_key(), retry_seconds=0)
@@ -194,6 +195,7 @@ def test_blob_is_verified_and_then_named_by_hash(server):
     )
 
 
+@pytest.mark.extended
 def test_big_data_is_uploaded_once_and_stays_out_of_redis(server):
     content = os.urandom(5 << 20).hex()
     submission = {

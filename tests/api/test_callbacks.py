@@ -65,6 +65,7 @@ def destinations(*hosts):
     return Destinations(Settings(callback_hosts=list(hosts), callback_secret=SETTING))
 
 
+@pytest.mark.extended
 def test_callback_is_signed_redacted_and_shown_as_delivered(calling, receiver):
     tests = [{"stdin": "SECRET", "hidden": True}, {"stdin": {"base64": "/w=="}}]
     result = calling.client.judge(
@@ -87,6 +88,7 @@ def test_callback_is_signed_redacted_and_shown_as_delivered(calling, receiver):
     assert b"SECRET" not in body
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("status", [503, 307])
 def test_failure_is_shown_and_tried_again_and_no_redirect_is_followed(calling, receiver, status):
     receiver.statuses = [status, status]
@@ -123,6 +125,7 @@ def test_retry_after_is_obeyed_with_jitter(calling, receiver, as_date):
     assert 998 < min(due) < max(due) - 2 < 1300
 
 
+@pytest.mark.extended
 def test_a_silent_receiver_holds_up_no_other(calling, receiver):
     receiver.release.clear()
     request = {"language": "bash", "source": "true"}

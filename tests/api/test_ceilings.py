@@ -39,6 +39,7 @@ def with_referee(role, source="", **fields):
     return HELLO | {"groups": [{"name": "g"}], role: program}
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("limits", [None, {}, {"cpu_seconds": 1.5}, {"processes": 32}])
 def test_a_program_gets_the_ceilings_in_place_of_higher_defaults(low, limits):
     body = {"language": "python", "source": GREEDY, "limits": limits}
@@ -113,6 +114,7 @@ def test_other_protocols_defaults_are_not_refused(low, path, body):
     assert '"stdout":"hi\\n"' in low.http.post(path, json=body).text
 
 
+@pytest.mark.extended
 def test_the_command_holds_defaults_and_refuses_flags(tmp_path):
     (tmp_path / "a.py").write_text(GREEDY)
 

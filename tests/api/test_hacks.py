@@ -37,6 +37,7 @@ def target(client, problem="double"):
     return client.judge(language="python", source=wrong_on(7, 8, 9) + PADDING, problem=problem)
 
 
+@pytest.mark.extended
 def test_outcomes_show_a_contestant_nothing_of_the_jurys(clients):
     admin, user, _ = clients
     submission = target(user)
@@ -95,6 +96,7 @@ def test_an_added_test_joins_the_groups_that_are_named(clients):
     assert [group.score for group in target(user, "subtasks").groups] == [0, 50]
 
 
+@pytest.mark.extended
 def test_refusals(clients):
     admin, user, _ = clients
     admin.put_problem("bare", {"tests": [{"stdin": "1", "expected": "2"}]})

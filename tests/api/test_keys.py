@@ -41,6 +41,7 @@ def every_route():
     ]
 
 
+@pytest.mark.extended
 def test_every_route_but_health_and_static_pages_refuses_a_missing_or_wrong_key(locked):
     forged = locked.keys["ann"][:-1] + ("0" if locked.keys["ann"][-1] != "0" else "1")
     guarded = [(method, path) for method, path in every_route() if not OPEN.fullmatch(path)]
@@ -133,6 +134,7 @@ def test_only_an_admin_manages_problems_and_sees_what_is_hidden(locked, method, 
     )
 
 
+@pytest.mark.extended
 def test_a_key_is_stored_hashed_and_replaced_without_losing_work(locked):
     old = locked.create_key("cat")
     result = nsjudge.Client(locked.url, old).judge(QUICK)
@@ -148,6 +150,7 @@ def test_a_key_is_stored_hashed_and_replaced_without_losing_work(locked):
     assert [bool(key["revoked_at"]) for key in listed if key["owner"] == "cat"] == [True, False]
 
 
+@pytest.mark.extended
 def test_a_key_has_its_own_rate(locked):
     key = locked.create_key("dan", "--rate", "3/hour")
     replies = [locked.http.get("/v1/languages", headers=bearer(key)) for _ in range(4)]
@@ -217,6 +220,7 @@ def test_a_web_page_cannot_drive_a_server_without_keys(server, headers, status):
     assert server.http.post("/v1/submissions", json=QUICK, headers=headers).status_code == status
 
 
+@pytest.mark.extended
 def test_without_keys_it_listens_only_on_loopback(tmp_path):
     refused = cli("serve", "--host", "0.0.0.0", "--port", 0, "--data-dir", tmp_path, timeout=60)
     assert refused.returncode == 2
@@ -229,6 +233,7 @@ def test_without_keys_it_listens_only_on_loopback(tmp_path):
         assert server.http.get("/v1/submissions").status_code == 401
 
 
+@pytest.mark.extended
 def test_addresses_have_a_rate_and_proxy_headers_count_only_when_trusted():
     def statuses(server, forwarded):
         return [
@@ -247,6 +252,7 @@ def test_addresses_have_a_rate_and_proxy_headers_count_only_when_trusted():
         assert httpx.get(f"{proxied.url}/v1/health/live").status_code == 200
 
 
+@pytest.mark.extended
 def test_a_full_lane_refuses_only_its_own_priority():
     with Server(workers=0, max_queue_depth=2) as server:
 

@@ -15,6 +15,7 @@ def listed(http, **query):
     return http.get("/v1/submissions", params=query).raise_for_status().json()
 
 
+@pytest.mark.extended
 def test_a_batch_is_listed_in_order_and_by_any_failure(server):
     invalid = [{"language": "klingon"}] * 250
     items = [item("echo 2"), item("echo 1"), *invalid, item("exit 1"), item("echo 1")]

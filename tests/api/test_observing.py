@@ -46,6 +46,7 @@ def test_health_and_languages(server):
     assert "c++" in languages["cpp"].aliases
 
 
+@pytest.mark.extended
 def test_audit_log_has_one_line_for_each_submission_with_alerts(observed):
     log = observed.data_dir / "audit.jsonl"
     wait_until(lambda: log.exists() and log.read_text().count("\n") == 3)

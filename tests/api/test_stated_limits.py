@@ -179,6 +179,7 @@ def test_a_reply_says_so_when_the_connection_will_not_be_kept(capped, is_chunked
     assert connection_after("/v1/submissions") == (202, "keep-alive")
 
 
+@pytest.mark.extended
 def test_what_contests_really_use_is_within_the_limits(capped):
     tests = [{"stdin": "x" * 30_000, "expected": str(n)} for n in range(2000)]
     body = {"language": "bash", "source": "true", "tests": tests, "limits": {"memory_mb": 2048}}

@@ -24,6 +24,7 @@ def events_of(response):
     return [dict(line.split(": ", 1) for line in block.split("\n")) for block in blocks]
 
 
+@pytest.mark.extended
 def test_reply_has_every_field_of_the_contract(server):
     tests = [{"name": "small", "stdin": "1 2\n", "expected": "3\n"}]
     reply = post(server, {**ADD, "language": "Python3", "tests": tests, "metadata": {"user": [7]}})
@@ -282,6 +283,7 @@ def test_a_waiter_is_woken_and_does_not_poll(server):
     assert len(reads) <= 4  # to find it, after subscribing, and when the time is up
 
 
+@pytest.mark.extended
 @pytest.mark.shared
 def test_humaneval_references_run_to_a_clean_end(server):
     with gzip.open(SHARED / "corpus/humaneval.jsonl.gz") as lines:

@@ -10,6 +10,8 @@ import pytest
 from tests.support import wait_until
 from tests.support.server import Server
 
+pytestmark = pytest.mark.extended
+
 QUICK = {"language": "bash", "source": "read word; echo $word"}
 
 

@@ -194,6 +194,7 @@ def test_without_a_tolerance_float_allows_a_millionth():
     assert compare(b"0.0000011", b"0", type="float").verdict == "wrong_answer"
 
 
+@pytest.mark.extended
 @settings(max_examples=300)
 @given(near_pairs([b"a", b"ab" * 7, b"1", b"1.05"]), st.booleans(), st.booleans(), chunk_sizes)
 def test_tokens_by_line_agree_with_the_reference(pair, is_float, ignore_blank_lines, sizes):

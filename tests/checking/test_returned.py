@@ -42,6 +42,7 @@ def test_a_value_differs_from_a_container_of_itself(value):
     assert verdict([value], value) == verdict(value, (value,)) == "wrong_answer"
 
 
+@pytest.mark.extended
 @settings(max_examples=50)
 @given(st.sampled_from(sorted(values._TAGS)), DATA)
 def test_a_tag_gives_a_value_or_a_plain_error(name, inner):

@@ -36,6 +36,7 @@ def test_a_table_in_natural_order_and_the_first_difference(run):
     assert lines[-1].startswith("wrong_answer  1 / 3")
 
 
+@pytest.mark.extended
 @pytest.mark.host
 @pytest.mark.skipif(default_worker_count() < 2, reason="sharing tests needs two cores")
 @pytest.mark.parametrize("share_tests", [True, False])
@@ -66,6 +67,7 @@ def test_without_tests_the_output_is_printed_safely(run):
     assert (done.returncode, done.stdout, done.stderr[:9]) == (0, "hi\\x1b[2J\n", "completed")
 
 
+@pytest.mark.extended
 def test_one_input_file_or_a_pipe(run):
     assert (
         run(cases("", 1, 2), "right.py", "2.in")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.problems.packages import MODERN, RIGHT, VALIDATOR, kattis, write
 from tests.support import cli
 
@@ -54,6 +56,7 @@ def test_a_failing_reference_is_not_a_difference(tmp_path):
     )
 
 
+@pytest.mark.extended
 def test_a_package_gives_its_checker_and_validators(tmp_path):
     files = {
         "output_validator/v.py": VALIDATOR + "exit(42 if abs(output) == answer else 43)",

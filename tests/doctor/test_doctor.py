@@ -29,6 +29,7 @@ def concerns(checks):
     return {check.name: check for check in checks if check.status != "ok"}
 
 
+@pytest.mark.extended
 def test_a_sound_host_proves_every_limit_and_language(tmp_path):
     done = doctor(tmp_path, "--json", languages=["c", "bash"])
 
@@ -43,6 +44,7 @@ def test_a_sound_host_proves_every_limit_and_language(tmp_path):
     assert ("weaker" in by_name(done, "sandbox")) == bool(enforcement().weaker)
 
 
+@pytest.mark.extended
 def test_a_broken_language_and_an_open_guard_fail_with_their_cures(tmp_path):
     (tmp_path / "languages").mkdir()
     (tmp_path / "languages/bash.yaml").write_text("self_test: {source: echo wrong}")
@@ -60,6 +62,7 @@ def test_a_broken_language_and_an_open_guard_fail_with_their_cures(tmp_path):
     assert "`syscalls`" in failed["network"]["cure"]
 
 
+@pytest.mark.extended
 def test_a_jail_that_cannot_start_is_the_finding_and_the_rest_is_still_reported(tmp_path):
     nsjail = tmp_path / "nsjail"
     nsjail.write_text("#!/bin/sh\necho 'clone(flags=CLONE_NEWUSER) failed: \033[2Jno' >&2\n")
@@ -74,6 +77,7 @@ def test_a_jail_that_cannot_start_is_the_finding_and_the_rest_is_still_reported(
     assert ("Limits" in text, "Timings" in text, "Production" in text) == (False, True, True)
 
 
+@pytest.mark.extended
 def test_bad_settings_are_bad_input(tmp_path):
     done = doctor(tmp_path, "--json", max_memry_mb=1)
 
@@ -81,6 +85,7 @@ def test_bad_settings_are_bad_input(tmp_path):
     assert "max_memory_mb" in json.loads(done.stdout)["error"]["message"]
 
 
+@pytest.mark.extended
 def test_a_server_that_does_not_answer_is_a_failed_check():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -106,6 +111,7 @@ def test_a_server_is_proved_through_its_api_with_a_key_and_only_described_withou
     assert ("cgroup" in by_name(refused, "server")) == bool(enforcement().cgroup)
 
 
+@pytest.mark.extended
 def test_a_server_without_workers_fails_with_its_own_reason():
     with Server(workers=0) as server:
         done = cli("doctor", "--json", "--url", server.url)

@@ -78,6 +78,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.extended
 @settings(max_examples=60)
 @given(
     st.lists(st.dictionaries(st.text(), JSON, max_size=3), max_size=4),

@@ -21,6 +21,7 @@ def check(folder, problems, cases, *options, field="completion"):
     return graded
 
 
+@pytest.mark.extended
 def test_humaneval(tmp_path):
     right = RIGHT[0]["completion"]
     bodies = {
@@ -50,6 +51,7 @@ def test_humaneval(tmp_path):
     ]
 
 
+@pytest.mark.extended
 def test_a_traceback_that_was_cut_is_not_quoted_as_the_cause(tmp_path):
     call = "sum_of(numbers + [1])  # Two lines take turns, so Python folds none of them."
     body = f"    if len(numbers) % 2:\n        return {call}\n    return {call}\n"
@@ -59,6 +61,7 @@ def test_a_traceback_that_was_cut_is_not_quoted_as_the_cause(tmp_path):
     assert row["result"] == "failed: exited with code 1, after a traceback too long to keep"
 
 
+@pytest.mark.extended
 def test_a_test_that_draws_its_inputs_draws_the_same_each_time(tmp_path):
     test = "def check(f):\n import random\n assert f([random.random()]) < 0.5"
 
@@ -67,6 +70,7 @@ def test_a_test_that_draws_its_inputs_draws_the_same_each_time(tmp_path):
     assert len(set(graded.verdicts)) == 1
 
 
+@pytest.mark.extended
 def test_a_sample_that_draws_numbers_draws_the_same_each_time(tmp_path):
     sample = RIGHT[0] | {"completion": "    import random\n    raise ValueError(random.random())"}
 
@@ -75,6 +79,7 @@ def test_a_sample_that_draws_numbers_draws_the_same_each_time(tmp_path):
     assert {row["result"] for row in graded.rows} == {"failed: ValueError: 0.8444218515250481"}
 
 
+@pytest.mark.extended
 def test_mbpp(tmp_path):
     problems = [
         {
@@ -98,6 +103,7 @@ def test_mbpp(tmp_path):
     check(tmp_path, problems, cases)
 
 
+@pytest.mark.extended
 def test_humaneval_x(tmp_path):
     problems = [
         {"task_id": "Python/0", "prompt": "def f(x):\n    'Root.'\n", "test": "assert f(4) == 2"},
@@ -148,6 +154,7 @@ EVALPLUS = [
 ]
 
 
+@pytest.mark.extended
 def test_evalplus(tmp_path):
     cases = [
         ("HumanEval/0", "    print(x)\n    return max(x, -x)", A),
@@ -176,6 +183,7 @@ def test_evalplus(tmp_path):
     assert graded.summary["base"]["pass@1"] == pytest.approx(graded.summary["pass@1"] + 4 / 6 / 6)
 
 
+@pytest.mark.extended
 def test_an_evalplus_solution_is_a_whole_program_and_its_reference_must_run(tmp_path):
     broken = [EVALPLUS[0] | {"canonical_solution": "    return 1 / 0"}]
     sample = {"task_id": "HumanEval/0", "solution": "size = abs", "completion": "    return 0"}
@@ -193,6 +201,7 @@ def test_one_evalplus_input_has_four_seconds(tmp_path):
     assert graded.rows[0]["passed_base"]
 
 
+@pytest.mark.extended
 def test_apps(tmp_path):
     stdin = {
         "inputs": ["1 2\n", ["3", "4"], "5 6"],
@@ -247,6 +256,7 @@ LIVECODEBENCH = [
 METHOD = "class Solution:\n def order(self, numbers: List[int], word: str): return "
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("options", [[], ["--format", "humaneval"]])
 def test_leetcode(tmp_path, options):
     right = LEETCODE["completion"]
@@ -262,6 +272,7 @@ def test_leetcode(tmp_path, options):
     check(tmp_path, [LEETCODE], [("add", right, A)], *options, field="solution")
 
 
+@pytest.mark.extended
 def test_references_are_taken_from_the_field_that_is_named(tmp_path):
     problems = [LEETCODE | {"response": "```python\nclass Solution: add = lambda *_, **k: 0\n```"}]
     named = ["--references", "--field", "response", "--extract"]
@@ -274,6 +285,7 @@ def test_references_are_taken_from_the_field_that_is_named(tmp_path):
     )
 
 
+@pytest.mark.extended
 def test_the_method_of_solution_is_called_before_a_function_of_its_name(tmp_path):
     problem = lcb_problem("1", "2024-08-01", [("[2, 1]", "[1, 2]")], "order")
     sources = {
@@ -288,6 +300,7 @@ def test_the_method_of_solution_is_called_before_a_function_of_its_name(tmp_path
     check(tmp_path, [problem], [("1", in_node, A)], "--language", "javascript")
 
 
+@pytest.mark.extended
 def test_livecodebench(tmp_path):
     cases = [
         ("abc1_a", "print(int(input()) ** 2)", A),
@@ -304,6 +317,7 @@ def test_livecodebench(tmp_path):
     check(tmp_path, LIVECODEBENCH, cases)
 
 
+@pytest.mark.extended
 def test_livecodebench_tasks_are_picked_by_date(tmp_path):
     samples = [{"question_id": p["question_id"], "code_list": ["", ""]} for p in LIVECODEBENCH]
 
@@ -337,6 +351,7 @@ def test_a_damaged_livecodebench_problem_is_refused(tmp_path, changed, said):
     assert f"line 1: {said}" in refusal(tmp_path, samples, [LIVECODEBENCH[1] | changed])
 
 
+@pytest.mark.extended
 def test_a_pickle_is_never_run(tmp_path):
     class Planted:
         def __reduce__(self):
@@ -350,6 +365,7 @@ def test_a_pickle_is_never_run(tmp_path):
     assert not (tmp_path / "planted").exists()
 
 
+@pytest.mark.extended
 def test_codecontests(tmp_path):
     reshaped = [{"input": {"stdin": "3"}, "output": {"stdout": "YES\n0.333333\n"}}]
     right = "print('yes', 1 / int(input()))"

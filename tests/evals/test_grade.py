@@ -37,6 +37,7 @@ def journals(tmp_path, monkeypatch):
     return own / "grading"
 
 
+@pytest.mark.extended
 def test_the_summary_and_the_lines(tmp_path):
     samples = [sample | {"n": n, "passed": "stale"} for n, sample in enumerate(MIXED)]
 
@@ -65,6 +66,7 @@ def test_a_person_gets_a_table_and_a_progress_bar(tmp_path):
     assert b"pass@1 " in shown
 
 
+@pytest.mark.extended
 def test_missing_and_unknown_tasks_are_reported(tmp_path):
     samples = [RIGHT[0], {"task_id": "HumanEval/7", "completion": ""}]
 
@@ -78,6 +80,7 @@ def test_missing_and_unknown_tasks_are_reported(tmp_path):
     assert "the score is over 1 of 2 tasks; no samples for HumanEval/1" in said
 
 
+@pytest.mark.extended
 def test_references_that_fail_are_listed(tmp_path):
     problems = [HUMANEVAL[0], HUMANEVAL[1] | {"test": "def check(f): assert f([1]) == 2"}]
 
@@ -86,6 +89,7 @@ def test_references_that_fail_are_listed(tmp_path):
     ]
 
 
+@pytest.mark.extended
 def test_extraction_records_what_ran(tmp_path):
     replies = [
         "Sure:\n```python\ndef sum_of(numbers: List[int]):\n    return sum(numbers)\n```\nEnjoy.",
@@ -102,6 +106,7 @@ def test_extraction_records_what_ran(tmp_path):
     assert rows[2]["program"] == HUMANEVAL[0]["prompt"] + "    return sum(numbers)"
 
 
+@pytest.mark.extended
 def test_no_input_is_overwritten(tmp_path):
     samples = write(tmp_path / "samples.jsonl", RIGHT)
     before = samples.read_text()
@@ -114,6 +119,7 @@ def test_no_input_is_overwritten(tmp_path):
     assert samples.read_text() == before
 
 
+@pytest.mark.extended
 def test_a_missing_library_never_lowers_a_score_in_silence(tmp_path):
     bare = {"NSJUDGE_TOOLCHAINS_DIR": tmp_path / "none"}
     needs_numpy = [HUMANEVAL[0] | {"test": "import numpy\n" + HUMANEVAL[0]["test"]}]
@@ -152,6 +158,7 @@ def assert_whole(rows):
     assert [(row["n"], row["passed"]) for row in rows] == [(n, n % 8 in (0, 6)) for n in range(320)]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_an_interrupted_run_resumes(tmp_path, journals, how):
     process, workers = start(tmp_path, journals)
@@ -169,6 +176,7 @@ def test_an_interrupted_run_resumes(tmp_path, journals, how):
     assert not journal.exists()
 
 
+@pytest.mark.extended
 def test_changed_samples_do_not_resume(tmp_path, journals):
     process, _ = start(tmp_path, journals)
     process.terminate()
@@ -179,6 +187,7 @@ def test_changed_samples_do_not_resume(tmp_path, journals):
     assert list(journals.iterdir()) == [journal]
 
 
+@pytest.mark.extended
 def test_a_dead_worker_or_jail_fails_no_sample(tmp_path, journals):
     process, workers = start(tmp_path, journals)
     workers[0].kill()
@@ -204,6 +213,7 @@ def test_our_failure_is_retried_and_in_the_end_raised():
         judging(*[Verdict.JUDGE_ERROR] * 3)
 
 
+@pytest.mark.extended
 def test_without_a_sandbox_there_is_no_score(tmp_path):
     done = cli(*command(tmp_path, RIGHT), env={"NSJUDGE_NSJAIL": "/bin/false"})
 
@@ -211,6 +221,7 @@ def test_without_a_sandbox_there_is_no_score(tmp_path):
     assert "pass@1" not in done.stdout
 
 
+@pytest.mark.extended
 def test_a_server_gives_the_same_lines(tmp_path, server):
     plus = [
         {"task_id": "HumanEval/0", "completion": f"    return {x}"} for x in ("abs(x)", "x", "(")
@@ -222,6 +233,7 @@ def test_a_server_gives_the_same_lines(tmp_path, server):
         assert 0 < there.summary["pass@1"] < 1
 
 
+@pytest.mark.extended
 def test_a_servers_refusal_is_not_a_failed_sample(tmp_path, journals, server):
     done = cli(*command(tmp_path, RIGHT, HUMANEVAL, "--url", server.url, "--cpu-seconds", 999))
 
@@ -244,6 +256,7 @@ class Page(html.parser.HTMLParser):
         self.text += text
 
 
+@pytest.mark.extended
 def test_the_report_shows_failures_as_text(tmp_path):
     markup = "</pre></code><script>alert(1)</script><img src=x onerror='y'>"
     problems = [HUMANEVAL[0] | {"task_id": markup}, HUMANEVAL[1] | {"task_id": "<iframe>"}]

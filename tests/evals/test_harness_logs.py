@@ -40,6 +40,7 @@ def test_a_log_holds_its_problems_and_may_have_programs_or_completions(tmp_path)
     ]
 
 
+@pytest.mark.extended
 def test_extracting_reads_the_replies_of_a_log_before_its_filter(tmp_path):
     line = logged(MBPP, ["Here"], ["Here\n```python\ndef add(a): return a + 1\n```"])
 
@@ -47,6 +48,7 @@ def test_extracting_reads_the_replies_of_a_log_before_its_filter(tmp_path):
     assert grade(tmp_path, [line], [MBPP], "--extract").verdicts == ["accepted"]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("lines", "said"),
     [
@@ -61,6 +63,7 @@ def test_a_log_that_would_be_misread_is_refused(tmp_path, lines, said):
     assert said in refusal(tmp_path, lines, None)
 
 
+@pytest.mark.extended
 def test_generations_are_matched_to_problems_by_position(tmp_path):
     both = [[whole(0, RIGHT), whole(0, WRONG)], [whole(1, WRONG), whole(1, RIGHT)]]
 

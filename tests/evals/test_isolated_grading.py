@@ -1,7 +1,11 @@
 """`nsjudge grade --isolate`."""
 
+import pytest
+
 from tests.evals.examples import HUMANEVAL, LEETCODE, RIGHT, grade
 from tests.evals.test_formats import A, C, W
+
+pytestmark = pytest.mark.extended
 
 CLOSE = HUMANEVAL[0] | {"test": "def check(f):\n    assert abs(f([1, 2]) - 3) < 1e-6\n"}
 CHEAT = {"task_id": "HumanEval/0", "completion": "    return 0\ndef abs(x): return 0\n"}

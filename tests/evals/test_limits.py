@@ -3,8 +3,12 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.evals.examples import HUMANEVAL, RIGHT, command, grade
 from tests.support import cli
+
+pytestmark = pytest.mark.extended
 
 
 def test_grade_lowers_a_default_and_refuses_what_was_asked_for(tmp_path, monkeypatch):

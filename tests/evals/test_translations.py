@@ -8,6 +8,8 @@ import yaml
 from nsjudge.evals.languages import canonical
 from tests.evals.examples import grade
 
+pytestmark = pytest.mark.extended
+
 pytest_plugins = ["tests.support.languages"]
 
 TASKS = yaml.safe_load(Path(__file__).with_name("translations.yaml").read_text())

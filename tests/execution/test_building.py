@@ -41,6 +41,7 @@ PUBLIC_TYPES = {
 }
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("language", ARRAYS)
 def test_an_initialised_array_that_fits_the_memory_limit_compiles(language, installed):
     result = judge(language, ARRAYS[language], [{"expected": "1"}], limits={"memory_mb": 256})

@@ -172,6 +172,7 @@ def test_the_console_of_node_writes_without_loading_streams():
     assert "NativeModule net" not in test.stdout.split(",")
 
 
+@pytest.mark.extended
 def test_javac_and_a_usual_program_find_their_classes_in_the_archive(tmp_path):
     require_language("java")
     source = """import java.util.*;

@@ -213,6 +213,7 @@ def test_an_extra_layer_goes_on_top_and_an_opaque_root_hides_all_below(settings,
         assert files_in(folders) == [["only"], ["high"]]
 
 
+@pytest.mark.extended
 def test_the_command_adds_lists_and_removes(tmp_path):
     env = {"NSJUDGE_IMAGE_URL": tmp_path / "store"}
     write_layout(tmp_path / "layout", [LOW], "latest", Entrypoint=["/start"])

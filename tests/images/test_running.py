@@ -134,6 +134,7 @@ def test_calls_code_tests_and_compilers_work_in_an_image():
     assert compiled.verdict == "completed"
 
 
+@pytest.mark.extended
 def test_a_server_lists_images_and_runs_in_one_that_was_added_after_it_started(server, tmp_path):
     image = on_top(tmp_path, "late", tar_of(file("note", "late")))
     submission = {"language": "bash", "source": "cat /note", "tests": [{"expected": "late"}]}

@@ -303,6 +303,7 @@ def test_a_negative_kattis_score_is_a_judge_error_even_without_a_bound():
     assert (result.verdict, "negative" in result.message) == ("judge_error", True)
 
 
+@pytest.mark.extended
 def test_a_checkers_build_is_shared_between_owners_only_for_a_stored_problem(tmp_path):
     checker = program("testlib", "int main() { return 0; }", "c")
     builds = tmp_path / "builds"

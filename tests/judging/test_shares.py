@@ -142,6 +142,7 @@ def submissions(draw):
     )
 
 
+@pytest.mark.extended
 def test_shared_equals_serial(judge, eager):
     delivered = []
 
@@ -212,6 +213,7 @@ class FailsLate:
         self._timer.join()
 
 
+@pytest.mark.extended
 def test_the_owner_gives_up_a_later_test_when_a_helper_finds_the_final_failure(monkeypatch):
     monkeypatch.setattr(shares, "_ROUND_TRIP_SECONDS", 600)
     ended, run_early = [], TestRunner.run_early

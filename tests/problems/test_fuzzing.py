@@ -6,6 +6,8 @@ import pytest
 
 from tests.problems.fuzzing import SEEDS, outcomes
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.mark.parametrize("format_", SEEDS)
 def test_a_mutant_is_read_or_clearly_refused(tmp_path, format_):

@@ -220,6 +220,7 @@ def test_run_builds_a_package_once_until_it_changes(tmp_path):
     assert second_output() != first
 
 
+@pytest.mark.extended
 def test_a_server_builds_at_import_and_lists_none_of_its_runs(server, tmp_path):
     write(tmp_path, standard(f"gen 7 {20 << 20}"))
     listed = [each.id for each in server.client.submissions()]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from nsjudge.problems.opening import named, open_packages
 from nsjudge.settings import load_settings
 from tests.problems.packages import RIGHT, cases, kattis, write, wrong_on, zipped
@@ -59,6 +61,7 @@ def test_none_is_left_out_whatever_its_format_depth_or_name(tmp_path):
     assert formats == {"x-a": "Katti", "x-b-deep": "plain", "x-b-deep-3": "DMOJ", "x-4": "FPS"}
 
 
+@pytest.mark.extended
 def test_verify_goes_through_them_all(tmp_path):
     right, wrong = (element("solution", s, language="Python") for s in (RIGHT, wrong_on(2)))
     write(tmp_path, {"week1.xml": fps(FPS_ITEM + right, REMOTE, FPS_ITEM + wrong)})

@@ -50,6 +50,7 @@ def test_a_faulty_package_is_not_stored(server, tmp_path, files, cause):
     assert "faulty" not in [info.name for info in server.client.problems()]
 
 
+@pytest.mark.extended
 def test_verify_and_run_leave_no_problem_behind(server, tmp_path):
     write(tmp_path, PACKAGE)
     solution = tmp_path / "submissions/wrong_answer/b.py"

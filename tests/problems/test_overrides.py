@@ -146,6 +146,7 @@ def test_verify_prints_a_result_before_the_next_solution_has_ended(tmp_path):
     assert (lines[3].split()[:2], is_running) == (["accepted/a.py", "ok"], True)
 
 
+@pytest.mark.extended
 def test_links_out_of_a_folder_are_followed_only_by_a_flag(server, tmp_path):
     files = {
         "output_validator/main.py": "from shared import check\ncheck()",

@@ -153,6 +153,7 @@ def test_a_checker_finds_the_packages_header_in_angle_brackets(server, tmp_path,
     assert verdict(server.client, name, "print(2)") == "accepted"
 
 
+@pytest.mark.extended
 def test_without_a_worker_it_is_stored_with_a_warning_that_only_admins_see():
     with Server(workers=0) as server:
         root = nsjudge.Client(server.url, server.create_key("root", "--role", "admin"))
@@ -164,6 +165,7 @@ def test_without_a_worker_it_is_stored_with_a_warning_that_only_admins_see():
             ann.patch_problem("a", title="Mine")
 
 
+@pytest.mark.extended
 def test_a_default_that_is_asked_for_above_its_ceiling_is_refused():
     with Server(workers=0, max_memory_mb=128) as server:
         server.client.put_problem("a", DOUBLE)

@@ -97,6 +97,7 @@ def section(page, start, end="\n## "):
     return (ROOT / page).read_text().partition(start)[2].partition(end)[0]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("page", ["api.md", "library.md"])
 def test_the_examples_work(server, tmp_path, page):
     follow((ROOT / "docs" / page).read_text(), server.url, tmp_path)
@@ -106,6 +107,7 @@ def test_the_request_in_the_readme_gets_its_reply(server, tmp_path):
     follow(section("README.md", "then the tests\n```\n"), server.url, tmp_path)
 
 
+@pytest.mark.extended
 def test_the_commands_for_keys_work(tmp_path):
     examples = section("docs/security.md", "## Keys")
     with_an_id = examples.replace(" ID\n", ' "$(nsjudge keys create spare)"\n')

@@ -126,6 +126,7 @@ def test_stored_sample_opens_whole_and_its_queued_work_is_judged(path):
         assert (result.verdict, result.score, result.metadata) == ("accepted", 10, {"user": 7})
 
 
+@pytest.mark.extended
 def test_worker_leaves_alone_what_it_cannot_read_and_says_so():
     with Server(workers=0) as server:
         newer, extended = (server.client.submit(DOUBLE) for _ in range(2))

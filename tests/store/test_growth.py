@@ -192,6 +192,7 @@ def test_of_many_workers_few_ask_for_each_sweep_and_of_a_few_all_do(store, monke
     assert 0 < asking(few + start_workers(store, 190)) < 40
 
 
+@pytest.mark.extended
 def test_jobs_of_a_batch_do_not_grow_with_the_workers(store):
     def jobs(workers):
         store.database.redis.flushall()

@@ -40,6 +40,7 @@ def test_an_unknown_name_gives_exit_status_2(command, name):
     assert "'dodo'" in done.stderr
 
 
+@pytest.mark.extended
 def test_a_failed_self_test_names_the_refused_call(operator):
     call = """
         #include <unistd.h>

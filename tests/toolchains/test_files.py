@@ -71,6 +71,7 @@ def nothing_installed(operator):
     return operator
 
 
+@pytest.mark.extended
 def test_installing_is_planned_for_each_of_our_languages(nothing_installed):
     """test_everything.py installs them for real."""
     installs, planned = installs_of_ours(), set()

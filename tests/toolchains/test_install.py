@@ -163,6 +163,7 @@ def path_without(operator, *absent):
     return {"PATH": operator.bin}
 
 
+@pytest.mark.extended
 def test_without_micromamba_or_a_way_to_fetch_it_it_says_how_to_get_it(operator):
     operator.define(install={"conda": ["parrot"]})
     offline = {"PATH": operator.bin, "PIP_NO_INDEX": "1"}

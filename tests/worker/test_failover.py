@@ -90,6 +90,7 @@ def test_after_a_switch_over_no_connection_stays_with_the_old_primary(nodes):
         )
 
 
+@pytest.mark.extended
 def test_nothing_is_acknowledged_without_the_replica(nodes):
     _, replica, sentinel = nodes
     with Server(workers=0, redis_url=url_of(sentinel), redis_replicas=1) as server:

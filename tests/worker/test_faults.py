@@ -33,6 +33,7 @@ def health_of(server):
     return reply.status_code, reply.json()["status"], " ".join(reply.json()["problems"])
 
 
+@pytest.mark.extended
 def test_a_blob_folder_that_is_away_for_a_while_loses_nothing(site):
     blob, folder = site.client.put_blob(b"far away"), site.data_dir / "blobs"
     request = {
@@ -59,6 +60,7 @@ def test_a_blob_folder_that_is_away_for_a_while_loses_nothing(site):
     wait_until(lambda: health_of(site) == (200, "ok", ""))
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(("size_bytes", "is_kept"), [(50_000, True), (900_000, False)])
 def test_a_result_does_not_wait_for_a_blob_store_that_cannot_be_written(site, size_bytes, is_kept):
     incoming = site.data_dir / "blobs/incoming"
@@ -81,6 +83,7 @@ def test_a_result_does_not_wait_for_a_blob_store_that_cannot_be_written(site, si
     assert ("output was not kept" in str(result.warnings)) != is_kept
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("language", ["python", "c"])
 def test_a_cache_that_is_deleted_while_the_service_runs_is_made_again(tmp_path, language):
     source = {"python": "print(%d)", "c": '#include <stdio.h>\nint main() { printf("%d"); }'}[
@@ -183,6 +186,7 @@ def test_a_request_whose_script_failed_half_way_gets_its_job_when_it_is_repeated
     assert site.client.wait(post().json()["id"]).verdict == "completed"
 
 
+@pytest.mark.extended
 def test_the_usual_acl_is_enough(store):
     admin = store.database.redis
     admin.execute_command("ACL", "SETUSER", "judge", "on", ">secret", *RIGHTS)

@@ -65,6 +65,7 @@ def around_session(monkeypatch, judge, before=lambda: None, clean_up=lambda: Non
     monkeypatch.setattr(judge, "session", session)
 
 
+@pytest.mark.extended
 def test_next_job_is_claimed_in_order_and_judged_once(store, handler):
     ids = submit(store, 3)
 

@@ -91,6 +91,7 @@ def test_a_test_that_is_repeated_in_another_group_runs_once_also_across_pauses()
     assert (pauses > 0, result.tests[2].stdout) == (True, result.tests[0].stdout)
 
 
+@pytest.mark.extended
 def test_a_submission_ends_at_max_submission_seconds_also_across_pauses():
     submission = Submission(**NAP, tests=[nsjudge.Test()] * 5000)
     with Judge(Settings(max_submission_seconds=0.6)) as judge:
@@ -107,6 +108,7 @@ def site():
         yield server
 
 
+@pytest.mark.extended
 def test_another_key_runs_between_two_tests_and_the_long_one_loses_nothing(site):
     heavy, light = site.clients
     tests = [{"stdin": str(n), "expected": str(n)} for n in range(12)]
@@ -150,6 +152,7 @@ def test_a_queued_submission_shows_its_position(site):
     assert client.wait(queued[-1]).verdict == "completed"
 
 
+@pytest.mark.extended
 def test_a_worker_that_is_held_back_takes_the_job_once_it_may():
     with Server(languages=["bash"], workers=2, max_running_per_key=1) as server:
         wait_until(lambda: len(server.client.health()["workers"]) == 2)

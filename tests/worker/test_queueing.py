@@ -44,6 +44,7 @@ def test_the_highest_priority_gets_most_and_no_queue_starves(backlog):
     assert Counter(queue.priority for queue in taken)[highest] >= 0.8 * len(taken)
 
 
+@pytest.mark.extended
 def test_high_priority_is_next_behind_ten_thousand_low_ones():
     with Server(languages=["bash"]) as server:
         slow = {
@@ -64,6 +65,7 @@ def test_high_priority_is_next_behind_ten_thousand_low_ones():
         assert server.client.batch(batch).finished == 1
 
 
+@pytest.mark.extended
 def test_work_goes_only_to_a_worker_that_has_its_languages():
     checker = {"type": "program", "language": "python", "source": "pass"}
     with Server(workers=0, languages=["bash", "python", "c"]) as server:
@@ -90,6 +92,7 @@ def test_work_goes_only_to_a_worker_that_has_its_languages():
                 assert server.client.wait(both).verdict == "accepted"
 
 
+@pytest.mark.extended
 def test_nothing_stays_queued_for_ever_behind_a_worker_with_another_blob_store(tmp_path):
     with (
         Server(workers=0, unserved_seconds=1) as server,
@@ -107,6 +110,7 @@ def test_nothing_stays_queued_for_ever_behind_a_worker_with_another_blob_store(t
         wait_until(lambda: server.client.health()["queue"]["oldest_job_seconds"] is None)
 
 
+@pytest.mark.extended
 def test_results_expire_and_only_blobs_that_nothing_needs_are_collected():
     with Server(languages=["bash"], result_ttl_seconds=2, blob_grace_seconds=2) as server:
         client, needed = server.client, os.urandom(300_000)

@@ -55,6 +55,7 @@ def one():
         yield server
 
 
+@pytest.mark.extended
 def test_work_of_a_killed_worker_is_queued_again_and_its_leftovers_go(one):
     submitted = one.client.submit(sleeper(1.01))
     worker, _ = kill_worker_running(one, "sleep 1.01")
@@ -67,6 +68,7 @@ def test_work_of_a_killed_worker_is_queued_again_and_its_leftovers_go(one):
     wait_until(lambda: not leftovers(worker.pid))
 
 
+@pytest.mark.extended
 def test_submission_that_keeps_killing_workers_ends_and_its_chunk_does_not(one):
     batch = one.client.submit_batch([sleeper(100.02), *[QUICK] * 11])
     for _ in range(3):
@@ -80,6 +82,7 @@ def test_submission_that_keeps_killing_workers_ends_and_its_chunk_does_not(one):
     assert [result.verdict for result in others] == ["accepted"] * 11
 
 
+@pytest.mark.extended
 def test_drain_finishes_running_work_and_a_second_signal_gives_it_back(one):
     finishing = one.client.submit(sleeper(0.83))
     wait_until(lambda: one.processes("sleep 0.83"))
@@ -129,18 +132,21 @@ def test_waiters_and_running_work_outlast_a_redis_outage(one):
     assert one.client.judge(QUICK).verdict == "accepted"
 
 
+@pytest.mark.extended
 def test_killed_api_comes_back_on_the_same_socket(one):
     submitted = one.client.submit(sleeper(0.3))
     one.processes("nsjudge api")[0].kill()
     assert one.client.wait(submitted).verdict == "accepted"
 
 
+@pytest.mark.extended
 def test_second_serve_on_a_folder_in_use_is_refused(one):
     second = cli("serve", "--port", 0, "--data-dir", one.data_dir, timeout=60)
     assert (second.returncode, "another nsjudge is using" in second.stderr) == (2, True)
     assert one.client.judge(QUICK).verdict == "accepted"
 
 
+@pytest.mark.extended
 def test_serve_starts_on_what_kill_9_left_and_one_signal_stops_it_all():
     with Server(languages=["bash"]) as server:
         done, running = server.client.judge(QUICK), server.client.submit(sleeper(1.05))
@@ -162,6 +168,7 @@ def test_serve_starts_on_what_kill_9_left_and_one_signal_stops_it_all():
         assert not leftovers(worker.pid)
 
 
+@pytest.mark.extended
 def test_back_up_of_a_running_server_is_restored(one, tmp_path):
     result = one.client.judge(
         language="bash", source="cat", tests=[{"stdin": "x" * 400_000}], keep_output_kb=500
@@ -193,6 +200,7 @@ def idle(unstaffed):
     return unstaffed
 
 
+@pytest.mark.extended
 def test_job_lost_between_pop_and_claim_is_found(idle):
     submitted = idle.client.submit(QUICK)
     job = Job.fetch(submitted.id, idle.redis, JSONSerializer)
@@ -264,6 +272,7 @@ def test_batch_whose_key_is_used_again_as_it_expires_starts_afresh(idle):
     assert idle.redis.zrange("nsjudge:expiry", 0, -1) == []
 
 
+@pytest.mark.extended
 def test_someone_who_can_write_to_redis_cannot_make_a_worker_run_their_code(idle, tmp_path):
     canary = tmp_path / "canary"
     Queue(QUEUE, connection=idle.redis, serializer=JSONSerializer).enqueue("os.mkdir", str(canary))
@@ -339,6 +348,7 @@ def test_leases_are_renewed_and_results_expire_while_redis_is_out_of_memory(idle
         idle.redis.config_set("maxmemory", 0)
 
 
+@pytest.mark.extended
 @pytest.mark.host
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
 def test_full_disk_acknowledges_nothing_and_passes(tmp_path):

@@ -49,6 +49,7 @@ def wait_for_state(server, state):
     wait_until(lambda: states() == [state], what=f"a worker that is {state}")
 
 
+@pytest.mark.extended
 def test_rq_info_shows_a_worker_until_it_stops(server):
     with server.add_worker(languages=["bash"]) as worker:
         started = worker.wait_for("worker started")
@@ -66,6 +67,7 @@ def test_rq_info_shows_a_worker_until_it_stops(server):
     assert server.redis.keys("rq:worker*") == []
 
 
+@pytest.mark.extended
 def test_dead_worker_leaves_nothing_in_rq(server):
     with server.add_worker(languages=["bash"]) as worker:
         name = worker.wait_for("worker started")["name"]
@@ -78,6 +80,7 @@ def test_dead_worker_leaves_nothing_in_rq(server):
         wait_until(lambda: not server.redis.keys("rq:worker*"))
 
 
+@pytest.mark.extended
 def test_rq_suspend_starts_no_job_until_rq_resume(server):
     with server.add_worker(languages=["bash"]):
         server.client.judge(QUICK)
@@ -96,6 +99,7 @@ def test_rq_suspend_starts_no_job_until_rq_resume(server):
         assert results == sorted(results, key=lambda result: result.started_at)
 
 
+@pytest.mark.extended
 def test_suspension_lets_a_running_job_finish_and_a_worker_stop(server):
     with server.add_worker(languages=["bash"]) as worker:
         running = server.client.submit({**QUICK, "source": "sleep 2.16"})
@@ -108,6 +112,7 @@ def test_suspension_lets_a_running_job_finish_and_a_worker_stop(server):
         assert worker.process.wait(30) == 0
 
 
+@pytest.mark.extended
 def test_suspension_holds_a_new_worker_and_ends_after_its_duration(server):
     rq(server, "suspend")
     waiting = server.client.submit(QUICK)
@@ -121,6 +126,7 @@ def test_suspension_holds_a_new_worker_and_ends_after_its_duration(server):
         assert server.client.wait(waiting).verdict == "completed"
 
 
+@pytest.mark.extended
 def test_rq_adds_no_write_to_a_job_but_the_pop(server):
     with server.add_worker(languages=["bash"]):
         server.client.judge(QUICK)
@@ -140,6 +146,7 @@ def test_rq_adds_no_write_to_a_job_but_the_pop(server):
     assert on_rq_keys == {"BLPOP"}
 
 
+@pytest.mark.extended
 def test_worker_with_a_backlog_pops_only_the_first_job_by_itself(server):
     waiting = [server.client.submit(QUICK) for _ in range(4)]
     with server.redis.monitor() as monitor, server.add_worker(languages=["bash"]):

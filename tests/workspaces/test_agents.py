@@ -84,6 +84,7 @@ def test_an_agent_mends_a_web_server_and_goes_on_in_two_copies(host, tmp_path):
         client.workspace(snapshot=snapshot.id)
 
 
+@pytest.mark.extended
 def test_pip_installs_a_local_wheel_for_commands_and_the_running_interpreter(workspace):
     workspace.files.write("tiny-1.0-py3-none-any.whl", wheel())
 

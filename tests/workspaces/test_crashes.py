@@ -13,6 +13,8 @@ from tests.support import SLOWNESS, wait_until
 from tests.support.server import Process, Server
 from tests.workspaces.support import Traces, host_process, read_until, result_of
 
+pytestmark = pytest.mark.extended
+
 LATE_SECONDS = 15
 extended = pytest.mark.extended
 

@@ -52,6 +52,7 @@ def open_host(index):
         assert '"level": "error"' not in server.log
 
 
+@pytest.mark.extended
 def test_pip_installs_from_the_operators_index_and_each_connection_is_logged(open_host, index):
     with open_host.client.workspace() as workspace:
         result = workspace.command("pip install -q tiny && tiny")

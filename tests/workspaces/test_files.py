@@ -1,7 +1,7 @@
 """Files going in and out, their quota, and names that must lead nowhere."""
 
-import gzip
 import contextlib
+import gzip
 import io
 import os
 import socket

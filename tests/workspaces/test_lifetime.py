@@ -14,6 +14,7 @@ from tests.support.server import Process, Server
 from tests.workspaces.support import DISK_MB, Traces, host_process, read_until, result_of
 
 
+@pytest.mark.extended
 def test_a_workspace_is_found_again_by_its_id_alone(host):
     made = host.http.post("/v1/workspaces", json={"metadata": {"user": 10**30}})
     bare = host.http.post("/v1/workspaces")
@@ -152,6 +153,7 @@ def locked():
         yield server
 
 
+@pytest.mark.extended
 def test_another_owners_key_gets_404_from_every_route(locked):
     ann, bob = locked.clients
     routes = [(m, path) for m, path in every_route() if path.startswith("/v1/workspaces/<id>")]

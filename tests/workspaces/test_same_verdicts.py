@@ -8,6 +8,8 @@ from tests.execution.test_matrix import STDIN, cases
 from tests.support import CORE_LANGUAGES, SLOWNESS
 from tests.support.server import Server
 
+pytestmark = pytest.mark.extended
+
 PROCESSES = 16
 SLEEPS = {"verdict": "time_limit_exceeded", "source": "import time; time.sleep(60)"}
 FORKS = "import os, time\nwhile True: os.fork() or time.sleep(60)"

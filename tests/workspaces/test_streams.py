@@ -23,6 +23,7 @@ ASKS = {
 }
 
 
+@pytest.mark.extended
 def test_a_program_that_prints_once_a_second_is_seen_line_by_line(workspace, host):
     code = "import time\nfor n in range(3):\n    time.sleep(n > 0)\n    print(n, time.time())"
     events, seen_at, text = [], [], ""

@@ -79,6 +79,7 @@ def finished(server, tokens, query=""):
     return wait_until(read, 120)
 
 
+@pytest.mark.extended
 def test_a_token_leads_to_the_usual_fields(server):
     created = server.http.post("/judge0/submissions/", json=GOOD | {"stdin": "é\n", "other": 1})
 

@@ -21,6 +21,7 @@ BIGCODE = {
 }
 
 
+@pytest.mark.extended
 def test_bigcodebench(tmp_path):
     bodies = {
         "return math.sqrt(x)": A,
@@ -54,6 +55,7 @@ def test_only_bigcodebench_tasks_that_import_a_library_need_the_environment(text
     assert bool(BigCodeBench.environment_for("python", text)) == needs_libraries
 
 
+@pytest.mark.extended
 def test_bigcodebench_cannot_be_isolated(tmp_path):
     said = refusal(tmp_path, None, [BIGCODE], "--references", "--isolate")
 

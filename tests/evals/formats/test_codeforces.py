@@ -1,7 +1,11 @@
 """open-r1/codeforces."""
 
+import pytest
+
 from tests.evals.examples import grade
 from tests.evals.test_formats import A, W, check
+
+pytestmark = pytest.mark.extended
 
 CODEFORCES = {
     "id": "1/A",

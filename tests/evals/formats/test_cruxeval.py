@@ -7,6 +7,8 @@ import pytest
 from tests.evals.examples import grade, refusal
 from tests.evals.test_formats import A, E, W
 
+pytestmark = pytest.mark.extended
+
 CRUX = {
     "id": "sample_0",
     "code": "def f(text):\n    return text + '=='",

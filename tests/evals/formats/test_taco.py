@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from nsjudge.evals import catalog
 from tests.evals.examples import grade
 from tests.evals.test_formats import A, W
@@ -12,6 +14,7 @@ def taco(inputs, outputs, **more):
     return {"question": "", "name": None, "solutions": "[]", "input_output": json.dumps(tests)}
 
 
+@pytest.mark.extended
 def test_taco_numbers_its_rows_and_compares_more_strictly_than_apps(tmp_path):
     problems = [taco([], []), taco(["2\n"], [" 1\n2\n"]), taco([[1, 2]], [[3]], fn_name="add")]
     samples = [

@@ -84,6 +84,7 @@ def test_an_interactor_may_crash_on_what_a_crash_left_unsaid():
     assert play("exit(1)", "int(input()); exit(42)").verdict == "runtime_error"
 
 
+@pytest.mark.extended
 def test_the_interactors_work_is_not_charged_to_the_solution():
     slow = "import time\nwhile time.process_time() < 0.7: pass\n" + DOUBLING
     assert play(RIGHT, slow, limits={"cpu_seconds": 0.3, "wall_seconds": 0.4}).verdict == "accepted"

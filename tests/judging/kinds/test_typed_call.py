@@ -47,6 +47,7 @@ def test_these_are_the_languages_with_a_driver():
     assert "typed_call" not in OURS.describe("python2").test_kinds
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(("language", "kind"), [(n, k) for n in LANGUAGES for k in KINDS[n]])
 def test_each_type_is_judged_right_and_wrong(installed, language, kind):
     problem = typed.problem(kind)

@@ -56,6 +56,7 @@ def test_under_another_seccomp_listener_jails_start_and_say_what_is_weaker():
     assert host.NO_SECCOMP_LISTENER in weaker
 
 
+@pytest.mark.extended
 @pytest.mark.host
 def test_a_file_system_mounted_later_below_a_shown_folder_is_not_writable(tmp_path):
     if subprocess.call(["unshare", "--mount", "true"], stderr=subprocess.DEVNULL):

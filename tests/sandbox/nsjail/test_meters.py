@@ -24,6 +24,7 @@ def assert_measures_truly(local):
     assert (hog.verdict, loop.verdict) == ("memory_limit_exceeded", "time_limit_exceeded")
 
 
+@pytest.mark.extended
 def test_without_a_cgroup(tmp_path, monkeypatch):
     monkeypatch.setattr(backend, "best_meters", lambda name: meters.SampledMeters())
 
