@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -31,6 +32,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """Keeps the user's settings and builds out, but shares the slow preparation of toolchains."""
+    # In a shell's background SIGINT is ignored, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     real = load_settings()
     home = Path(tempfile.mkdtemp(prefix="nsjudge-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))

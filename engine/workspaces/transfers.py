@@ -1,5 +1,6 @@
 """Files and archives on their way into and out of a workspace, a few chunks at a time."""
 
+import stat
 import tempfile
 import threading
 from pathlib import Path
@@ -73,6 +74,10 @@ def pack(workspace: Workspace, request: Pack, channel: Channel) -> None:
         raise Conflict(f"{files.named(request.path)} is not a folder")
     folder = files.absolute(request.path)
     entries = archives.listed(files, [folder], files.quota_bytes + _MOST_PACKED_BYTES_BEYOND_QUOTA)
+    # Once the archive has begun, a refusal could only cut it short.
+    for entry in entries:
+        if not (entry.is_folder or entry.link_target or entry.permissions & stat.S_IRUSR):
+            files.open(entry.path).close()
     channel.send(Done())
     archives.pack(files, entries, folder, sender, request.format)
     sender.finish()

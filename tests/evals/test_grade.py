@@ -148,7 +148,6 @@ def start(folder, journals):
         stdout=subprocess.PIPE,
         start_new_session=True,
         # A shell's background job ignores Ctrl-C, and passes that on.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_until(lambda: any(path.stat().st_size for path in journals.glob("*")), what="an outcome")
     return process, psutil.Process(process.pid).children()

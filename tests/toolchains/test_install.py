@@ -1,6 +1,5 @@
 """nsjudge languages install: with stand-ins for the package managers, and then with the real ones."""
 
-import functools
 import os
 import shutil
 import signal
@@ -92,9 +91,7 @@ def test_nothing_is_started_that_does_not_fit(mocked):
 def test_an_interrupted_installation_is_not_used_and_is_run_again(mocked, number):
     (mocked.bin / "hang").touch()
     command = [NSJUDGE, "languages", "install", "parrot"]
-    # Tests that run in a shell's background would otherwise pass on its ignoring of SIGINT.
-    heeding = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, preexec_fn=heeding) as process:
+    with subprocess.Popen(command) as process:
         try:
             wait_until((mocked.bin / "hanging").exists)
             process.send_signal(number)

@@ -297,3 +297,10 @@ def test_a_work_folder_that_its_user_has_shut_is_no_failure_of_ours(workspace, t
 
     files.set_mode("/work", "755")
     assert workspace.command("echo back >new; cat new").stdout == "back\n"
+
+
+def test_a_file_that_may_not_be_read_is_named_before_its_archive_begins(workspace, tmp_path):
+    workspace.files.write("shut", "x", mode="200")
+
+    with pytest.raises(nsjudge.InvalidInput, match=r"permissions of .*shut"):
+        workspace.files.pack(tmp_path / "all.tar")
