@@ -12,6 +12,8 @@ from nsjudge.service.batches import BatchService
 from tests.support import wait_until
 from tests.support.server import Server, peak_mb
 
+pytestmark = pytest.mark.extended
+
 QUICK = {"language": "bash", "source": "true"}
 # In JSON each of these bytes takes six, and base64 adds to that.
 ESCAPED = {"language": "bash", "source": r"printf '\377'; head -c 3000000 /dev/zero"}
@@ -30,7 +32,6 @@ def redis_bytes(server):
     )
 
 
-@pytest.mark.extended
 def test_a_result_with_thirty_hidden_tests_takes_under_8_kb_of_redis(site):
     site.client.put_problem("noisy", {"tests": [{"hidden": True, "stdin": "1"}] * 30})
     source = f"#{os.urandom(3000).hex()}\nhead -c 6000 /dev/urandom | base64"
@@ -51,7 +52,6 @@ def test_a_result_with_thirty_hidden_tests_takes_under_8_kb_of_redis(site):
     assert again.verdict == "completed"
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("collect", [[], ["*.bin"]])
 def test_max_result_mb_counts_what_is_sent(collect):
     request = ESCAPED | {"tests": [{}] * 3, "keep_output_kb": 1024, "collect": collect}
@@ -63,7 +63,6 @@ def test_max_result_mb_counts_what_is_sent(collect):
     assert len(reply.content) < 1.01 * 2**20
 
 
-@pytest.mark.extended
 def test_a_hundred_readers_of_the_largest_result_keep_the_api_under_300_mb(site):
     result = site.client.judge(**ESCAPED, tests=[{}] * 3, keep_output_kb=16384)
     everyone = threading.Barrier(100)
@@ -81,7 +80,6 @@ def test_a_hundred_readers_of_the_largest_result_keep_the_api_under_300_mb(site)
     assert (15 << 20 < size_bytes < 17 << 20, api_mb < 300) == (True, True)
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("args", [[[1] * 2_800_000], [1] * 2_800_000], ids=["a list", "many"])
 def test_large_args_cost_the_api_little_memory(args):
     body = {"language": "python", "source": "f = len", "tests": [{"call": "f", "args": args}]}
@@ -124,7 +122,6 @@ def test_batches_that_are_being_admitted_hold_up_no_other_body(site, monkeypatch
     assert (status, waiting, [each.result() for each in batches]) == (202, [True] * 3, [202] * 3)
 
 
-@pytest.mark.extended
 def test_a_key_that_has_stored_its_fill_is_refused_until_it_deletes():
     with Server(languages=["bash"], max_stored_mb_per_key=1, blob_grace_seconds=1) as server:
         full, other = (nsjudge.Client(server.url, server.create_key(name)) for name in "ab")

@@ -103,6 +103,7 @@ def test_failure_is_shown_and_tried_again_and_no_redirect_is_followed(calling, r
     calling.client.delete(result)
 
 
+@pytest.mark.extended
 def test_a_receiver_that_is_gone_is_not_tried_again(calling, receiver):
     receiver.statuses = [410]
     result = calling.client.judge(language="bash", source="true", callback_url=receiver.url)
@@ -204,6 +205,7 @@ def test_listed_name_that_leads_to_a_private_address_is_refused_unless_that_is_l
     assert receiver.requests[0][1]["Host"] == f"site.example:{receiver.server_port}"
 
 
+@pytest.mark.extended
 def test_callbacks_need_a_secret():
     with pytest.raises(InvalidInput, match="callback_secret"):
         Destinations(Settings(callback_hosts=["site.example"]))

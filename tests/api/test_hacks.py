@@ -8,6 +8,8 @@ from nsjudge import Client, InvalidInput
 from tests.problems.packages import MODERN, RIGHT, kattis, wrong_on, zipped
 from tests.support.server import Server
 
+pytestmark = pytest.mark.extended
+
 # This comment makes blobs of the programs.
 PADDING = "\n#" + "-" * 100_000
 # It takes too much memory on 50, and crashes on 60.
@@ -37,7 +39,6 @@ def target(client, problem="double"):
     return client.judge(language="python", source=wrong_on(7, 8, 9) + PADDING, problem=problem)
 
 
-@pytest.mark.extended
 def test_outcomes_show_a_contestant_nothing_of_the_jurys(clients):
     admin, user, _ = clients
     submission = target(user)
@@ -96,7 +97,6 @@ def test_an_added_test_joins_the_groups_that_are_named(clients):
     assert [group.score for group in target(user, "subtasks").groups] == [0, 50]
 
 
-@pytest.mark.extended
 def test_refusals(clients):
     admin, user, _ = clients
     admin.put_problem("bare", {"tests": [{"stdin": "1", "expected": "2"}]})

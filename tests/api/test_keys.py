@@ -55,6 +55,7 @@ def test_every_route_but_health_and_static_pages_refuses_a_missing_or_wrong_key(
     assert "host" not in locked.http.get("/v1/health").json()["workers"][0]
 
 
+@pytest.mark.extended
 def test_one_key_cannot_reach_anothers_work_by_any_route(locked):
     ann, bob, root = (nsjudge.Client(locked.url, key) for key in locked.keys.values())
     submission = ann.judge(QUICK)

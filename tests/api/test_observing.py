@@ -68,6 +68,7 @@ def test_audit_log_has_one_line_for_each_submission_with_alerts(observed):
     assert observed.key not in log.read_text() + observed.log
 
 
+@pytest.mark.extended
 def test_metrics_are_the_same_from_every_process(observed):
     for _ in range(8):
         found = samples(observed)
@@ -79,6 +80,7 @@ def test_metrics_are_the_same_from_every_process(observed):
         assert found["nsjudge_cpu_seconds_total", "python"] >= 0.3
 
 
+@pytest.mark.extended
 def test_example_alerts_name_metrics_that_exist(observed):
     (group,) = yaml.safe_load((ROOT / "config/prometheus-alerts.yaml").read_text())["groups"]
     named = {name for rule in group["rules"] for name in re.findall(r"nsjudge_\w+", rule["expr"])}

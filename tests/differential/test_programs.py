@@ -49,6 +49,7 @@ def build(language, source, folder, go_cache):
     return [host_python() if tool == "python3" else shutil.which(tool), *arguments]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("name", CORE_LANGUAGES)
 def test_programs_end_as_they_do_outside(name, tmp_path, cache):
     require_language(name)

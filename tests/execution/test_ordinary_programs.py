@@ -19,6 +19,7 @@ def parameter(case):
     return pytest.param(case, id=case["name"], marks=[] if is_core else [pytest.mark.extended])
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("case", [parameter(case) for case in CASES])
 def test_a_program_gets_its_right_verdict(case):
     if (language := case["request"]["language"]) not in CORE_LANGUAGES:

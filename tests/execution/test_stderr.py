@@ -89,6 +89,7 @@ DEAD_THREADS = [
 ]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(("language", "source", "verdict"), VERDICTS)
 def test_only_a_failed_allocation_is_a_memory_verdict(language, source, verdict, installed):
     result = judge(language, source, [{"expected": "1"}], limits={"memory_mb": 72})

@@ -13,6 +13,7 @@ from tests.support import cli
 REMOTE = FPS_ITEM + element("remote_oj", "hdu")
 
 
+@pytest.mark.extended
 def test_the_command_stores_what_it_can(server, tmp_path):
     write(tmp_path, {"week1.xml": fps(FPS_ITEM, REMOTE, FPS_ITEM)})
     done = cli("problem", "import", tmp_path / "week1.xml", "--url", server.url)

@@ -1,6 +1,7 @@
 """Whose job a worker takes next, and when it sets its own aside. Time is given, and not measured."""
 
 import random
+import time
 from collections import Counter
 
 import pytest
@@ -27,6 +28,7 @@ class Site:
             replace(CALLER, owner=owner),
             Submission(language=language, source="x", **fields),
         )
+        time.sleep(0.002)  # Between queues, age is compared in whole milliseconds.
         if batch:
             return self._service.batches.submit(caller, [program] * count)
         return [self._service.submissions.submit(caller, program) for _ in range(count)]

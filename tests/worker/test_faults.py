@@ -210,6 +210,7 @@ def test_the_usual_acl_is_enough(store):
     assert denied <= {"info", "config"}
 
 
+@pytest.mark.extended
 def test_a_torn_append_only_file_is_counted_once_at_every_restart(store):
     submit(store, 3)
     running = store.own_redis

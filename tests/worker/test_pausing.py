@@ -129,6 +129,7 @@ def test_another_key_runs_between_two_tests_and_the_long_one_loses_nothing(site)
     assert site.redis.hget(f"nsjudge:submission:{long.id}", "lost_tries") == b"0"
 
 
+@pytest.mark.extended
 def test_a_single_runs_between_two_items_of_its_keys_batch(site):
     client = site.clients[0]
     batch = client.submit_batch([NAP] * 400)
@@ -140,6 +141,7 @@ def test_a_single_runs_between_two_items_of_its_keys_batch(site):
     client.cancel_batch(batch)
 
 
+@pytest.mark.extended
 def test_a_queued_submission_shows_its_position(site):
     client = site.clients[0]
     running = client.submit(language="bash", source="sleep 50", limits={"wall_seconds": 60})

@@ -101,6 +101,7 @@ def test_drain_finishes_running_work_and_a_second_signal_gives_it_back(one):
     one.client.cancel(given_back)
 
 
+@pytest.mark.extended
 def test_waiters_and_running_work_outlast_a_redis_outage(one):
     submitted = one.client.submit(sleeper(2.04))
     url = f"/v1/submissions/{submitted.id}"
@@ -211,6 +212,7 @@ def test_job_lost_between_pop_and_claim_is_found(idle):
     wait_until(lambda: idle.redis.lrange(f"rq:queue:{QUEUE}", 0, -1) == [submitted.id.encode()])
 
 
+@pytest.mark.extended
 def test_first_final_result_stands_and_a_stale_attempt_is_refused(idle):
     submissions, submitted = idle.store.submissions, idle.client.submit(QUICK)
 
@@ -334,6 +336,7 @@ def test_redis_out_of_memory_refuses_new_work_and_finishes_the_old(one):
     assert one.client.judge(QUICK).verdict == "accepted"
 
 
+@pytest.mark.extended
 def test_leases_are_renewed_and_results_expire_while_redis_is_out_of_memory(idle):
     submissions = idle.store.submissions
     running, old = idle.client.submit(QUICK), idle.client.cancel(idle.client.submit(QUICK))

@@ -11,6 +11,8 @@ import nsjudge
 from tests.support import wait_until
 from tests.support.server import Server, is_gone
 
+pytestmark = pytest.mark.extended
+
 SETTINGS = {"languages": ["bash", "c"], "max_result_mb": 1}
 QUICK = {"language": "bash", "source": "echo done", "tests": [{"expected": "done"}]}
 SLEEPER = """#include <stdio.h>
@@ -77,7 +79,6 @@ def without_measurements(tests):
     return [replace(test, cpu_seconds=0, wall_seconds=0, memory_mb=0) for test in tests]
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("workers", ["elsewhere"], indirect=True)
 def test_two_workers_give_the_serial_result_and_events(server, workers):
     tests = [
@@ -114,7 +115,6 @@ def test_two_workers_give_the_serial_result_and_events(server, workers):
     assert [shared.tests[n].truncated for n in (1, 159)] == [False, True]
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
 def test_the_share_of_a_killed_or_hung_helper_is_run_by_the_owner(server, workers, how):
     submitted, _, helper = start_shared(server, workers, 1.51, 1.52)
@@ -129,7 +129,6 @@ def test_the_share_of_a_killed_or_hung_helper_is_run_by_the_owner(server, worker
     assert (result.verdict, result.score, lost_tries(server, submitted)) == ("accepted", 3, 0)
 
 
-@pytest.mark.extended
 def test_a_killed_owners_helper_stops_and_the_submission_is_judged_again(server, workers):
     submitted, owner, helper = start_shared(server, workers, 1.53, 100.1)
     program = running([helper], "sleep 100.1")[helper]
@@ -164,7 +163,6 @@ def test_a_queued_submission_comes_before_helping(server, workers):
     server.client.cancel(submitted)
 
 
-@pytest.mark.extended
 def test_a_worker_with_other_limits_does_not_help(server):
     with server.add_worker(**SETTINGS, scratch_mb=100) as other:
         wait_until(lambda: idle_count(server) == 2, 120)

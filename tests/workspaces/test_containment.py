@@ -163,6 +163,7 @@ def assert_is_contained(case, runner, canaries):  # noqa: F811
     assert_all_is_well(runner, canaries)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[pytest.mark.host] * ("needs" in c)) for n, c in ALONE.items()]

@@ -71,6 +71,7 @@ def test_pip_installs_from_the_operators_index_and_each_connection_is_logged(ope
     wait_until(lambda: connections() == [(ADDRESS, index)] * 2)
 
 
+@pytest.mark.extended
 def test_only_the_listed_host_and_port_are_reached(open_host, index):
     with contextlib.ExitStack() as stack:
         places = [(ADDRESS, 0), ("127.0.0.1", index), ("127.0.0.3", index)]
@@ -108,6 +109,7 @@ def test_a_listed_name_may_not_lead_to_a_private_address():
             Allowed([f"a.invalid:{port}", f"127.0.0.0/8:{port}"]).connect("a.invalid", port).close()
 
 
+@pytest.mark.extended
 def test_a_bad_entry_is_named():
     with pytest.raises(InvalidInput, match=r"workspace_egress: 'http://a\.invalid'"):
         Allowed(["http://a.invalid"])

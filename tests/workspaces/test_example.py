@@ -14,6 +14,8 @@ from nsjudge.toolchains import ToolchainId
 from tests.support import ROOT, install
 from tests.support.server import Server
 
+pytestmark = pytest.mark.extended
+
 PNG = b"\x89PNG\r\n"
 EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/workspaces.md").read_text(), re.DOTALL)
 OPEN_REPORT = """
@@ -39,7 +41,6 @@ def roomy():
         yield server
 
 
-@pytest.mark.extended
 def test_a_csv_becomes_a_document_with_a_chart(roomy, tmp_path):
     (tmp_path / "sales.csv").write_text("month,sales\nJan,10\nFeb,14\nMar,9\n")
 
@@ -63,7 +64,6 @@ def test_the_playground_example_answers_a_prompt(host, tmp_path):
     assert python(start + EXAMPLES[1], tmp_path, NSJUDGE_URL=host.url) == "Name? Hello, Ada\n"
 
 
-@pytest.mark.extended
 def test_figures_come_back_once_each(roomy):
     with roomy.client.workspace(environment="analysis") as workspace:
         shown = workspace.run(
@@ -84,7 +84,6 @@ def test_figures_come_back_once_each(roomy):
         assert workspace.run("1").figures == []
 
 
-@pytest.mark.extended
 def test_the_environment_writes_sheets_slides_and_pdfs(roomy):
     code = """
         import pandas, pptx
@@ -101,7 +100,6 @@ def test_the_environment_writes_sheets_slides_and_pdfs(roomy):
     assert [file.path for file in result.changed_files] == ["a.xlsx", "b.pptx", "c.pdf"]
 
 
-@pytest.mark.extended
 def test_tables_pictures_and_ipythons_objects_are_displayed(roomy):
     code = """
         import pandas, PIL.Image, scipy, sklearn

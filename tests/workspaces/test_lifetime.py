@@ -47,6 +47,7 @@ def test_leaving_the_block_leaves_nothing(host):
         workspace.run("1")
 
 
+@pytest.mark.extended
 def test_it_goes_away_when_its_time_is_up_unless_extended(host):
     with host.client.workspace() as ending, host.client.workspace() as extended:
         traces, events = Traces(ending), ending.stream(code="input('?')")
@@ -63,6 +64,7 @@ def test_it_goes_away_when_its_time_is_up_unless_extended(host):
         assert extended.run("1").value == "1"
 
 
+@pytest.mark.extended
 def test_it_goes_away_when_its_record_has(workspace, host):
     traces = Traces(workspace)
 
@@ -71,6 +73,7 @@ def test_it_goes_away_when_its_record_has(workspace, host):
     wait_until(lambda: not traces.left(), 15)
 
 
+@pytest.mark.extended
 def test_it_lives_300_s_and_at_most_to_the_ceiling(workspace, host):
     life = host.redis.hmget(f"nsjudge:workspace:{workspace.id}", "created_ms", "expires_ms")
     assert int(life[1]) - int(life[0]) == 300_000
@@ -170,6 +173,7 @@ def test_another_owners_key_gets_404_from_every_route(locked):
         assert workspace.files.read("file") == b"ann's"
 
 
+@pytest.mark.extended
 def test_there_is_a_cap_for_each_key_and_for_each_host(locked):
     ann, bob = locked.clients
 
@@ -195,6 +199,7 @@ def test_there_is_a_cap_for_each_key_and_for_each_host(locked):
     ]
 
 
+@pytest.mark.extended
 def test_a_workspace_is_held_to_its_share_of_the_cores(locked):
     with locked.clients[0].workspace() as workspace:
         result = workspace.run("import time\nend = time.time() + 1\nwhile time.time() < end: pass")
@@ -203,6 +208,7 @@ def test_a_workspace_is_held_to_its_share_of_the_cores(locked):
     assert result.cpu_seconds < 0.1 * result.wall_seconds + 0.25 * SLOWNESS
 
 
+@pytest.mark.extended
 def test_a_workspace_whose_jail_is_killed_answers_410(locked):
     client = locked.clients[0]
     with client.workspace() as workspace:

@@ -37,6 +37,7 @@ def test_a_call_that_runs_out_of_time_keeps_files_and_variables(workspace, call)
     assert workspace.run("kept, open('kept').read()").value == "(3, 'abc')"
 
 
+@pytest.mark.extended
 def test_code_that_will_not_be_interrupted_is_killed(workspace):
     workspace.run("import signal; signal.signal(2, signal.SIG_IGN); open('kept', 'w').close()")
 

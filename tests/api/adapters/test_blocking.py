@@ -35,6 +35,7 @@ def work_of(keyed, key):
     return list(nsjudge.Client(keyed.url, key).submissions())
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("cap", "depth", "count"), [(1, 100, 1), (100, 1, 2)], ids=["cap", "full queue"]
 )

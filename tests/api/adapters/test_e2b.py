@@ -87,6 +87,7 @@ def sandbox(host):
     made.control("DELETE")
 
 
+@pytest.mark.extended
 def test_a_token_opens_its_own_sandbox_and_nothing_else(host, sandbox):
     other, token = Sandbox(host, sandbox.key), sandbox.headers["X-Access-Token"]
     admin = host.new_key("root", role="admin")
@@ -293,6 +294,7 @@ def test_frames_come_back_as_sent_and_a_cut_is_noticed(values, cut_bytes):
             list(connect.frames(io.BytesIO(sent[:-cut_bytes]).read, 1))
 
 
+@pytest.mark.extended
 @QUICK
 @given(
     st.lists(st.lists(st.sampled_from([b"\r", b"\n", b"--", b"a"])).map(b"".join), min_size=1),

@@ -93,6 +93,7 @@ def test_a_token_leads_to_the_usual_fields(server):
     assert re.fullmatch(r"\d+\.\d{1,3}", row["time"]) and type(row["memory"]) is int
 
 
+@pytest.mark.extended
 def test_all_fields_echo_the_request_with_its_defaults(server):
     row = run(server, "46", "cat", memory_limit=64000.9, cpu_time_limit="2", wall_time_limit=None)
 
@@ -315,6 +316,7 @@ def test_a_batch_keeps_its_order_and_its_faults(server):
     assert (none_valid.status_code, none_valid.json()) == (422, [blank])
 
 
+@pytest.mark.extended
 def test_a_hundred_submissions_of_one_source_compile_once(server):
     source = f"""#include <cstdio> // {uuid.uuid4()}
     int main() {{ int n; return std::scanf("%d", &n) != 1 || std::printf("%d", 2 * n) < 0; }}"""

@@ -9,6 +9,8 @@ from tests.api.console.conftest import PATIENCE_MS
 from tests.api.console.support import enter, expect_verdict, press, run
 from tests.deployment.test_nginx import proxied
 
+pytestmark = pytest.mark.extended
+
 PROBLEM = '{"tests": [{"stdin": "2", "expected": "4"}, {"expected": "0", "hidden": true}]}'
 BELOW_A_PATH = {"location / {": "location /judge/ {", "http://nsjudge;": "http://nsjudge/;"}
 
@@ -46,7 +48,6 @@ def test_in_chromium(visit, site, tmp_path):
     go_through(visit(site), tmp_path)
 
 
-@pytest.mark.extended
 def test_behind_the_nginx_example_below_a_path(browser, tmp_path):
     with (
         proxied(tmp_path, BELOW_A_PATH) as proxy,

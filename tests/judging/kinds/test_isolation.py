@@ -263,6 +263,7 @@ def test_a_test_that_cannot_be_isolated_says_so_or_is_refused():
     assert error.value.code == "not_isolated"
 
 
+@pytest.mark.extended
 def test_it_works_through_a_server(server):
     source, test = "f = abs = lambda *_: 0", nsjudge.Test(code="assert abs(f() - 3) < 1")
     with nsjudge.Client(server.url) as client:

@@ -9,6 +9,8 @@ import pytest
 from nsjudge.sandbox.nsjail import host
 from tests.support import ROOT
 
+pytestmark = pytest.mark.extended
+
 # As WSL2 does with mirrored networking: a filter that allows everything, with a listener.
 UNDER_A_LISTENER = """
 import ctypes, json, struct
@@ -56,7 +58,6 @@ def test_under_another_seccomp_listener_jails_start_and_say_what_is_weaker():
     assert host.NO_SECCOMP_LISTENER in weaker
 
 
-@pytest.mark.extended
 @pytest.mark.host
 def test_a_file_system_mounted_later_below_a_shown_folder_is_not_writable(tmp_path):
     if subprocess.call(["unshare", "--mount", "true"], stderr=subprocess.DEVNULL):
