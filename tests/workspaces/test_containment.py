@@ -17,10 +17,7 @@ from tests.containment.test_cases import ALONE, BETWEEN, assert_all_is_well
 from tests.support import SLOWNESS, wait_until
 from tests.support.server import Server
 
-KINDS = [
-    "code",
-    *(pytest.param(kind, marks=pytest.mark.extended) for kind in ("command", "program")),
-]
+KINDS = ["code", "command", "program"]
 
 
 class Workspaces(Runner):
@@ -189,6 +186,7 @@ def test_one_workspace_cannot_reach_anothers_loopback(strict):
         assert other.run(ask).error.name == "ConnectionRefusedError"
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("case", parameters(BETWEEN))
 def test_nothing_passes_to_another_workspace_at_once_or_later(case, kind, strict, canaries):  # noqa: F811
