@@ -109,6 +109,8 @@ rules:
   setregid: *own_id
   setresuid: *own_id
   setresgid: *own_id
+  setfsuid: *own_id  # ncurses calls these two around reading a terminal's description
+  setfsgid: *own_id
   socket:
     argument: 0
     cases:
@@ -255,6 +257,8 @@ profiles:
     setregid: *root_id
     setresuid: *root_id
     setresgid: *root_id
+    setfsuid: *root_id
+    setfsgid: *root_id
   # One call could take the whole disk before the quota is measured. The C library writes instead.
   disk:
     fallocate: EOPNOTSUPP

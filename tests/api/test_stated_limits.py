@@ -59,7 +59,7 @@ OVERSIZED = {
         (400, "limit_too_large", "files: a count of 2560 is over the limit of 256 (max_files)"),
     ),
     "nesting": (
-        lambda: START + b'"metadata": ' + b"[" * 1000 + b"]" * 1000 + b"}",
+        lambda: START + b'"metadata": ' + b"[" * 200_000 + b"]" * 200_000 + b"}",
         (413, "too_large", "the body is nested more than 100 levels deep"),
     ),
     "JSON values": (

@@ -62,6 +62,8 @@ def test_calls_without_effect_still_fail_where_they_would_outside():
 import fcntl, os
 os.fsync(os.open("f", os.O_CREAT | os.O_WRONLY))
 os.setuid(os.getuid()), os.setresgid(-1, os.getgid(), -1)
+import ctypes
+ctypes.CDLL(None).setfsuid(os.getuid()), ctypes.CDLL(None).setfsgid(os.getgid())
 for call in (lambda: os.fsync(99), lambda: fcntl.flock(99, 1), lambda: os.setresuid(0, 0, 0)):
     try: call()
     except OSError as error: print(error.errno)

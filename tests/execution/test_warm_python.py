@@ -98,10 +98,16 @@ USUAL_ENDINGS = [
 SHUTDOWN_PROBE = "import ctypes\nctypes.pythonapi.Py_AtExit(ctypes.pythonapi.abort)\n"
 
 
+SINCE_3_13 = "import sys; print(sys.version_info >= (3, 13))"
+
+
+@pytest.mark.host
 @pytest.mark.parametrize("source", USUAL_ENDINGS)
 def test_a_usual_program_is_spared_the_shutdown(pair, source):
     runs = [pair.run(name, SHUTDOWN_PROBE + source).tests[0] for name in ("warm", "cold")]
 
+    if "threading" in source and pair.run("cold", SINCE_3_13).tests[0].stdout == "True\n":
+        pytest.skip("since Python 3.13 a program that has used a thread gets the whole shutdown")
     assert [run.signal for run in runs] == [None, "SIGABRT"]
 
 
