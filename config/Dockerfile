@@ -4,7 +4,7 @@ FROM debian:stable-slim
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ca-certificates python3 python3-venv redis-server tini tzdata \
-        gcc libc6-dev g++ make default-jdk-headless nodejs golang-go rustc \
+        gcc libc6-dev g++ make git default-jdk-headless nodejs golang-go rustc \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /usr/src/nsjudge
