@@ -155,6 +155,7 @@ class Batches:
             "filler",
             "owner",
             "total",
+            "started",
             "finished",
             "invalid",
             "expired",
@@ -175,7 +176,7 @@ class Batches:
         finished, invalid = int(row["finished"]), int(row["invalid"])
         batch = Batch(
             id=batch_id,
-            status="running" if finished > invalid else "queued",
+            status="running" if row["started"] or finished > invalid else "queued",
             total=int(row["total"]),
             finished=finished,
             invalid=invalid,

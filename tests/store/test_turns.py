@@ -216,3 +216,13 @@ def test_nothing_is_left_once_all_has_run_or_been_cancelled(site):
 
     redis = site.store.database.redis
     assert [key for key in redis.keys(redis_keys.TURNS + "*") if redis.pttl(key) == -1] == []
+
+
+def test_a_batch_is_running_once_a_worker_has_an_item(store):
+    site = Site(store)
+    batch = site.submit("school", 3, batch=True)
+
+    site.worker("first").claim_next(QUEUES)
+
+    running, _ = site.store.batches.get(batch.id)
+    assert (batch.status, running.status, running.finished) == ("queued", "running", 0)

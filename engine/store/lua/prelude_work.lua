@@ -96,11 +96,13 @@ end
 -- Gives a submission to the caller's attempt, if it is queued.
 local function start(id)
   local key = redis_keys.SUBMISSION .. id
-  local record = read(key, 'status', 'lane')
+  local record = read(key, 'status', 'lane', 'batch')
   if record.status ~= 'queued' then return end
   redis.call('HSET', key, 'status', 'running', 'attempt', options.attempt)
   redis.call('HSETNX', key, 'started_ms', options.started_ms)
   count(redis_keys.DEPTH, record.lane, -1)
+  local batch = record.batch and redis_keys.BATCH .. record.batch
+  if batch and redis.call('EXISTS', batch) == 1 then redis.call('HSET', batch, 'started', 1) end
 end
 
 local function has_room(owner)
