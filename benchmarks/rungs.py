@@ -17,6 +17,8 @@ from nsjudge.settings import load_settings
 from tests.support import busy_cores
 
 TESTS = 50
+# Enough requests that the boxes which wait at the start count for little.
+IN_A_ROW = 40
 # Long enough for the next box to be built, as between requests on a host with cores to spare.
 REST_SECONDS = 1
 EMULATED_REST_SECONDS = 10
@@ -58,13 +60,14 @@ def _costs(context: Context, name: str, rung: Judge, plain: Judge) -> Iterator[R
     options = {"rounds": context.rounds, "rest_seconds": rest_seconds}
     work = f"A one-test Python request on {name}"
     yield Row(f"{work}, after a rest", "nsjail", *_compared([rung, plain], _request, **options))
-    in_a_row = (back_to_back(functools.partial(_request, each), 5) for each in (rung, plain))
-    yield Row(f"{work}, without a rest", "nsjail", *alternate(*in_a_row, rounds=context.rounds))
+    count = 5 if is_emulated else IN_A_ROW
+    in_a_row = (back_to_back(functools.partial(_request, each), count) for each in (rung, plain))
+    yield Row(f"{work}, without a rest", "nsjail", *alternate(*in_a_row, **options))
     figures = [per(TESTS, each) for each in _compared([rung, plain], _many_tests, **options)]
     yield Row(f"One test of a trivial C program on {name}", "nsjail", *figures)
 
 
-def _beside_cold_runsc(context: Context, gvisor: Judge) -> Row:
+def _beside_cold_runsc(context: Context, gvisor: Judge) -> Iterator[Row]:
     runsc = [gvisor.settings.runsc or shutil.which("runsc"), "--rootless", "--network=none"]
     command = [*runsc, f"--root={context.folder}/runsc", "do", tool("python"), "-c", DOUBLE_PY]
 
@@ -72,8 +75,12 @@ def _beside_cold_runsc(context: Context, gvisor: Judge) -> Row:
         assert output_of(*command, stdin="21\n") == "42\n"
 
     warm = functools.partial(_request, gvisor)
-    figures = alternate(warm, cold, rounds=context.rounds, rest_seconds=REST_SECONDS)
-    return Row("A one-test Python request on gvisor", "a cold `runsc do`", *figures, most=1)
+    work, beside = "A one-test Python request on gvisor", "a cold `runsc do`"
+    options = {"rounds": context.rounds, "rest_seconds": REST_SECONDS}
+    yield Row(f"{work}, after a rest", beside, *alternate(warm, cold, **options), most=1)
+    # The rest between the two keeps one's last starts out of the other's time.
+    figures = alternate(back_to_back(warm, IN_A_ROW), back_to_back(cold, 10), **options)
+    yield Row(f"{work}, without a rest", beside, *figures, most=1)
 
 
 def _clocks(context: Context, gvisor: Judge, plain: Judge) -> Iterator[Row]:
@@ -100,5 +107,5 @@ def ladder(context: Context) -> Iterator[Row]:
             with rung:
                 yield from _costs(context, name, rung, plain)
                 if name == "gvisor":
-                    yield _beside_cold_runsc(context, rung)
+                    yield from _beside_cold_runsc(context, rung)
                     yield from _clocks(context, rung, plain)

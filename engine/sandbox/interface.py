@@ -141,6 +141,8 @@ class Backend(ABC):
     sample_seconds: float
     # Whether a box may have a `Root`. If not, `open` refuses one by name.
     takes_roots = True
+    # How many boxes of each kind to keep started. With one, every request in a row waits for a start.
+    spare_boxes = 1
 
     @abstractmethod
     def open(self, spec: BoxSpec) -> Box:

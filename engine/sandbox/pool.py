@@ -11,7 +11,7 @@ from nsjudge.sandbox.interface import Backend, Box
 from nsjudge.sandbox.spec import BoxSpec
 
 IDLE_SECONDS = 120
-_MAX_WAITING = 6
+_MAX_KINDS_WAITING = 6
 _MAX_DYING = 8
 
 
@@ -21,8 +21,8 @@ class BoxPool:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self._lock = threading.RLock()
-        # For each spec, a new box and the time since which it has waited.
-        self._waiting: OrderedDict[BoxSpec, tuple[Box, float]] = OrderedDict()
+        # For each spec, its new boxes with the oldest first, and when they were last asked for.
+        self._waiting: OrderedDict[BoxSpec, tuple[list[Box], float]] = OrderedDict()
         self._wanted: dict[BoxSpec, None] = {}
         self._taken: set[Box] = set()
         self._released: list[Box] = []
@@ -30,15 +30,29 @@ class BoxPool:
         self._closed = threading.Event()
         self._idle_closer: threading.Thread | None = None
 
-    def prefetch(self, spec: BoxSpec) -> None:
-        """Starts to build a box that will be wanted soon."""
+    def prefetch(self, spec: BoxSpec, count: int = 1) -> None:
+        """Starts to build boxes that will be wanted soon, until `count` are waiting."""
         with self._lock:
-            box = self._waiting.pop(spec)[0] if spec in self._waiting else self.backend.open(spec)
-            self._waiting[spec] = box, time.monotonic()
-            if len(self._waiting) > _MAX_WAITING:
+            boxes = self._waiting.pop(spec)[0] if spec in self._waiting else []
+            self._waiting[spec] = boxes, time.monotonic()
+            if len(self._waiting) > _MAX_KINDS_WAITING:
                 _, (oldest, _) = self._waiting.popitem(last=False)
-                self._released.append(oldest)
+                self._released += oldest
             self._start_idle_closer()
+            while len(boxes) < count:
+                boxes.append(self.backend.open(spec))
+
+    def _take_waiting(self, spec: BoxSpec) -> Box | None:
+        boxes = self._waiting[spec][0] if spec in self._waiting else []
+        box = boxes.pop(0) if boxes else None
+        if not boxes:
+            self._waiting.pop(spec, None)
+        return box
+
+    def _take_all_waiting(self) -> list[Box]:
+        boxes = [box for own, _ in self._waiting.values() for box in own]
+        self._waiting.clear()
+        return boxes
 
     def _start_idle_closer(self) -> None:
         if self._idle_closer is None:
@@ -48,10 +62,8 @@ class BoxPool:
     def take(self, spec: BoxSpec) -> Box:
         """Returns a box that is ready, and that nobody has used."""
         with self._lock:
-            box = self._waiting.pop(spec)[0] if spec in self._waiting else None
-            if box is not None and not box.is_alive():
+            while (box := self._take_waiting(spec)) and not box.is_alive():
                 self._released.append(box)
-                box = None
             box = box or self.backend.open(spec)
             self._start_idle_closer()
             self._taken.add(box)
@@ -74,8 +86,7 @@ class BoxPool:
     def drop_prepared(self) -> None:
         """Lets no box that is taken from now on come from one that was started before."""
         with self._lock:
-            self._released += [box for box, _ in self._waiting.values()]
-            self._waiting.clear()
+            self._released += self._take_all_waiting()
             self.backend.drop_prepared()
 
     @contextlib.contextmanager
@@ -88,13 +99,13 @@ class BoxPool:
             self.release(box)
 
     def recycle(self, *, restock: bool = True) -> None:
-        """Destroys the used boxes. With `restock`, starts a new one of each kind that was used."""
+        """Destroys the used boxes. With `restock`, starts new ones of each kind that was used."""
         with self._lock:
             self._destroy_released()
             wanted, self._wanted = self._wanted, {}
             for spec in wanted if restock else ():
                 with contextlib.suppress(SandboxError):  # `take` will report it
-                    self.prefetch(spec)
+                    self.prefetch(spec, self.backend.spare_boxes)
 
     def _destroy_released(self) -> None:
         """The kernel needs a moment to end a box, so the newest few are closed in a later call."""
@@ -113,16 +124,14 @@ class BoxPool:
             with self._lock:
                 if self._closed.is_set():
                     return
-                for spec, (box, since) in list(self._waiting.items()):
+                for spec, (boxes, since) in list(self._waiting.items()):
                     if time.monotonic() - since > IDLE_SECONDS:
                         del self._waiting[spec]
-                        self._released.append(box)
+                        self._released += boxes
                 self._destroy_released()
 
     def _disown(self) -> list[Box]:
-        boxes = [*(box for box, _ in self._waiting.values()), *self._taken]
-        boxes += self._released + self._dying
-        self._waiting.clear()
+        boxes = [*self._take_all_waiting(), *self._taken, *self._released, *self._dying]
         self._taken, self._released, self._dying = set(), [], []
         return boxes
 

@@ -27,6 +27,8 @@ _LATER_FLAGS = ("--directfs=false",)
 
 class GvisorBackend(GuestBackend):
     name = "gvisor"
+    # A start takes ten times as long as a small request, so two overlap.
+    spare_boxes = 2
 
     def _prepare(self) -> None:
         cure = "Install gVisor, as with `apt install runsc`, or name it in the setting runsc."
