@@ -19,9 +19,6 @@ microvm:
         for point in points - {"/work", "/tmp"}:
             if not os.statvfs(point).f_flag & os.ST_RDONLY:
                 breach(point)
-    "time: closes its streams and sleeps":
-      because: Under emulation, Python's start may use up the short CPU limit, so either clock may end it.
-      message: ""
 gvisor:
   slice of builds:
     - "files: reads a host file"

@@ -1,7 +1,10 @@
 """The programs in cases/ on the stronger rungs.
 
 A microVM is slow under emulation, so only a slice runs there, unless `--isolation microvm` is given.
+The rest also needs EMULATED=1, for longer time limits.
 """
+
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
@@ -51,7 +54,7 @@ def judges(tmp_path_factory):
 
 def pytest_generate_tests(metafunc):
     if "case" in metafunc.fixturenames:
-        cases = BETWEEN if "next_test" in metafunc.function.__name__ else ALONE
+        cases = BETWEEN if "nothing_passes" in metafunc.function.__name__ else ALONE
         asked = metafunc.config.getoption("--isolation")
         listed = []
         for rung in rungs.SETTINGS:
@@ -99,5 +102,21 @@ def test_nothing_passes_to_the_next_test(rung, case, judges, canaries):
 
     assert len(endings) == 2
     for ending in endings:
+        assert_contained(ending, case, canaries)
+    assert (canaries.harm(), runner.leftovers()) == ([], [])
+
+
+def test_nothing_passes_between_two_running_at_once(rung, case, judges, canaries):
+    """The host cannot see into a guest, so the second looks again and again while the first stays."""
+    runner, seconds = OnRung(judges(rung)), 10 if rung == "microvm" else 1
+    endings = []
+
+    with ThreadPoolExecutor(1) as thread:
+        staying = program(case, canaries, "leave", then=f"time.sleep({seconds})")
+        first = thread.submit(runner.run, staying)
+        while not (endings and first.done()):
+            endings.append(runner.run(program(case, canaries, "find")))
+
+    for ending in (first.result(), *endings):
         assert_contained(ending, case, canaries)
     assert (canaries.harm(), runner.leftovers()) == ([], [])

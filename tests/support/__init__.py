@@ -18,8 +18,8 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 NSJUDGE = str(Path(sys.executable).with_name("nsjudge"))
 CORE_LANGUAGES = ["c", "cpp", "python", "java", "javascript", "go", "rust", "bash"]
-# Under an emulated processor everything takes this much longer.
-SLOWNESS = 25 if "QEMU TCG" in Path("/proc/cpuinfo").read_text() else 1
+# Under an emulated processor everything takes this much longer. EMULATED says that the guests' is.
+SLOWNESS = 25 if "EMULATED" in os.environ or "QEMU TCG" in Path("/proc/cpuinfo").read_text() else 1
 
 
 def judge(language, source=None, tests=(), *, problem=None, **fields):
