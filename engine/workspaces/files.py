@@ -207,11 +207,13 @@ class Files:
         """Renames a file or a folder. Between two file systems it is copied and then deleted."""
         status = self.status(path, follow=False)
         if self.absolute(target).startswith(f"{status.path}/"):
-            raise Conflict(f"{self.named(path)} cannot be moved into itself")
+            raise self._into_itself(path)
         with self.explained(target, is_new=True), self._session.held() as box:
             try:
                 return box.files.move(status.path, self.absolute(target))
             except OSError as error:
+                if error.errno == errno.EINVAL:  # The target leads there through a link.
+                    raise self._into_itself(path) from None
                 if error.errno != errno.EXDEV:
                     raise
         if not self._may_copy(status, self.absolute(target)):
@@ -221,6 +223,9 @@ class Files:
         for entry in entries:
             self.copy(self, entry, self.absolute(target) + entry.path.removeprefix(status.path))
         return self.remove(path)
+
+    def _into_itself(self, path: str) -> Conflict:
+        return Conflict(f"{self.named(path)} cannot be moved into itself")
 
     def _may_copy(self, source: FileStatus, target: str) -> bool:
         """False if the target is the source, as it can be since /work is also /home/user."""
@@ -232,7 +237,7 @@ class Files:
         for above in PurePosixPath(target).parents if is_real_folder(source) else ():
             with contextlib.suppress(NotFound):
                 if self.status(str(above))[1:] == self.status(source.path)[1:]:
-                    raise Conflict(f"{self.named(source.path)} cannot be moved into itself")
+                    raise self._into_itself(source.path)
         return True
 
     def copy(self, other: "Files", status: FileStatus, target: str) -> None:

@@ -154,6 +154,12 @@ def test_a_slow_reader_holds_the_program_back_and_loses_nothing(workspace, host)
     assert (result.verdict, result.truncated) == ("completed", True)
 
 
+def test_a_stream_that_one_call_left_non_blocking_loses_nothing_in_the_next(workspace):
+    workspace.run("import os; os.set_blocking(1, False)")
+
+    assert workspace.run("os.write(1, bytes(4 << 20))").value == str(4 << 20)
+
+
 def test_on_output_gets_both_streams(workspace):
     seen = []
 

@@ -218,6 +218,8 @@ def take_streams(fds):
     for number, fd in enumerate(fds):
         os.dup2(fd, number)
         os.close(fd)
+        # An earlier call, or gVisor, may have made it non-blocking, and print drops what does not fit.
+        os.set_blocking(number, True)
     # A new object, since the old one may hold input that was not read.
     old, sys.__stdin__ = sys.__stdin__, open(0, errors="surrogateescape", closefd=False)  # noqa: SIM115
     if sys.stdin is old:
