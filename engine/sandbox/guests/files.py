@@ -22,6 +22,8 @@ from nsjudge.sandbox.streams import Chunks
 _WRITE_BYTES = 128 * 1024
 _MOST_WALKED = 1 << 20
 _MOST_FILE_BYTES = 1 << 40
+# Only a file that has shrunk gives less than is asked for. A guest could give a byte at a time.
+_MOST_SHORT_PIECES = 8
 
 
 class _HeldFile(io.RawIOBase):
@@ -29,7 +31,7 @@ class _HeldFile(io.RawIOBase):
 
     def __init__(self, connection: GuestConnection, handle: int, *, is_new: bool) -> None:
         self._connection, self._handle, self._is_new = connection, handle, is_new
-        self._position = 0
+        self._position = self._short_pieces = 0
         self._known_bytes = 0 if is_new else None
 
     def _ask(self, operation: Operation, text: bytes = b"", option: int = 0) -> protocol.Reply:
@@ -61,6 +63,9 @@ class _HeldFile(io.RawIOBase):
         piece = self._ask(Operation.READ, option=wanted).text[:wanted] if wanted > 0 else b""
         buffer[: len(piece)] = piece
         self._position += len(piece)
+        self._short_pieces += len(piece) < wanted
+        if len(piece) < wanted and self._short_pieces >= _MOST_SHORT_PIECES:
+            self._known_bytes = self._position
         return len(piece)
 
     def write(self, content: Any) -> int:

@@ -23,6 +23,7 @@ from nsjudge.sandbox.microvm.frames import CHUNK_BYTES, COUNT, Kind, frame
 from nsjudge.sandbox.nsjail import protocol
 
 _MOST_STREAMS = 35
+_MOST_PIPES = 256  # MAX_CHANNELS in relay.h
 # At a run's end the guest sends what its pipes hold without waiting, which is at most 1 MB each.
 _MOST_UNWRITTEN_BYTES = 2 << 20
 _MOST_UNDELIVERED = 2 * protocol.MAX_RUNS
@@ -129,6 +130,8 @@ class Link:
                     yield frame(Kind.FILE, number)
                     while chunk := os.read(fd, CHUNK_BYTES):
                         yield frame(Kind.DATA, number, chunk)
+                elif len(self._pipes) == _MOST_PIPES:
+                    raise SandboxError("the guest does not end its streams")
                 else:
                     os.set_blocking(fd, False)
                     is_captured = status.st_ino in self.captured

@@ -1,10 +1,13 @@
 """Whatever a guest sends is bounded and checked. A socket of the test's own plays the guest."""
 
 import contextlib
+import errno
+import itertools
 import os
 import socket
 import stat
 import threading
+from unittest import mock
 
 import pytest
 from hypothesis import given, strategies
@@ -20,8 +23,8 @@ from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.protocol import REPLY_DONE, REPLY_ENDED, Operation
 
 
-def reply(kind=REPLY_DONE, run=0, number=0, text=b""):
-    return protocol.REPLY.pack(kind, run, 0, 0, 0, -1, 0, 0, 0, 0, 0, number) + text
+def reply(kind=REPLY_DONE, run=0, number=0, text=b"", error=0):
+    return protocol.REPLY.pack(kind, run, error, 0, 0, -1, 0, 0, 0, 0, 0, number) + text
 
 
 def entry(name):
@@ -68,8 +71,9 @@ def test_a_listing_has_an_end():
         [reply(REPLY_ENDED, run=64)],
         [reply(REPLY_ENDED)] * 70,
         [reply()],
+        [reply(error=errno.EINTR)],
     ],
-    ids=["short", "unknown", "no such run", "endless ends", "no figures"],
+    ids=["short", "unknown", "no such run", "endless ends", "no figures", "retried for ever"],
 )
 def test_a_message_that_no_runner_sends_is_our_error(messages):
     with guest_that_answers(*messages) as files, pytest.raises(SandboxError):
@@ -82,6 +86,59 @@ def test_a_file_ends_at_the_size_that_it_first_had():
         files.open("endless") as file,
     ):
         assert len(file.read()) == 100_000
+
+
+def test_a_file_cannot_come_a_byte_at_a_time():
+    with (
+        guest_that_answers(reply(number=100_000, text=b"x")) as files,
+        files.open("dripping") as file,
+    ):
+        assert file.read() == b"x" * 8
+
+
+@pytest.mark.parametrize("operation", [Operation.USAGE, Operation.SURVEY, Operation.KILL_LARGEST])
+def test_only_a_request_about_files_fails_as_a_file_does(operation):
+    with guest_that_answers(reply(error=errno.ENOENT)) as files:
+        with pytest.raises(FileNotFoundError):
+            files.remove("file")
+        with pytest.raises(SandboxError, match=operation.name):
+            files._connection.ask(operation)
+
+
+def each_answer_taking(seconds):
+    clock = mock.Mock(monotonic=itertools.count(0, seconds).__next__)
+    return mock.patch("nsjudge.sandbox.guests.connection.time", clock)
+
+
+@pytest.mark.parametrize(("seconds", "answers"), [(1, 1000), (2, 120), (100, 1)])
+def test_slow_answers_add_up(seconds, answers):
+    answered = 0
+
+    with (
+        guest_that_answers(reply()) as files,
+        each_answer_taking(seconds),
+        contextlib.suppress(SandboxError),
+    ):
+        while answered < 1000:
+            files.remove("file")
+            answered += 1
+
+    assert answered == answers
+
+
+def test_each_run_may_be_slow_to_take_its_input():
+    with guest_that_answers(reply(number=7)) as files, each_answer_taking(100):
+        for _ in range(3):
+            files._connection.send(protocol.request(Operation.RUN))
+            assert files._connection.next_reply()[0].number == 7
+
+
+def test_a_guest_that_has_failed_is_not_waited_for_again():
+    with guest_that_answers(b"short", reply()) as files:
+        with pytest.raises(SandboxError):
+            files.remove("file")
+        with pytest.raises(SandboxError, match="is gone"):
+            files.remove("file")
 
 
 def test_no_descriptor_is_taken():
@@ -146,6 +203,21 @@ def test_a_guest_that_floods_is_cut_off(linked, flood, fault):
             guest.sendall(flood)
 
     assert fault in link.fault
+
+
+def test_a_guest_cannot_keep_the_pipes_of_every_run(linked):
+    link, guest, _ = linked
+    held = 1
+
+    while held < 300:
+        ends = os.pipe()
+        socket.send_fds(link.ours, [protocol.request(Operation.RUN)], ends[1:])
+        os.close(ends[0]), os.close(ends[1])
+        if not guest.recv(4096):
+            break
+        held += 1
+
+    assert (held, link.fault) == (256, "the guest does not end its streams")
 
 
 def test_a_runs_end_waits_for_its_output_and_other_replies_do_not(linked):
