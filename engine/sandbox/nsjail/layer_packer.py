@@ -13,12 +13,8 @@ import tarfile
 _NO_LINK = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
-def _fail(error: OSError) -> None:
-    raise error
-
-
 def _pack(archive: tarfile.TarFile, folder: str, name: str, fd: int, room_bytes: int) -> int:
-    """Adds one entry, and returns the size of its content."""
+    """Adds one entry, and returns the size of its content, or of all that is below it."""
     status = os.stat(name, dir_fd=fd, follow_symlinks=False)
     info = archive.tarinfo(f"{folder}/{name}")
     info.mode, info.mtime = status.st_mode & 0o1777, max(int(status.st_mtime), 0)
@@ -35,25 +31,31 @@ def _pack(archive: tarfile.TarFile, folder: str, name: str, fd: int, room_bytes:
         info.type, info.linkname = tarfile.SYMTYPE, os.readlink(name, dir_fd=fd)
     elif stat.S_ISDIR(status.st_mode):
         info.type = tarfile.DIRTYPE
+        archive.addfile(info)
+        inner = os.open(name, _NO_LINK | os.O_DIRECTORY, dir_fd=fd)
+        return _pack_folder(archive, info.name, inner, room_bytes)
     else:
         return 0
     archive.addfile(info)
     return 0
 
 
-def _pack_all(top: int, room_bytes: int) -> None:
-    with tarfile.open(fileobj=sys.stdout.buffer, mode="w|", bufsize=1 << 16) as archive:
-        for folder, folders, files, fd in os.fwalk(".", onerror=_fail, dir_fd=top):
-            if "user.overlay.opaque" in os.listxattr(fd):
-                archive.addfile(tarfile.TarInfo(f"{folder}/.wh..wh..opq"))
-            for name in (*folders, *files):
-                room_bytes -= _pack(archive, folder, name, fd, room_bytes)
+def _pack_folder(archive: tarfile.TarFile, folder: str, fd: int, room_bytes: int) -> int:
+    """Not os.fwalk, which opens whatever folder of the host's a link leads to. Closes `fd`."""
+    if "user.overlay.opaque" in os.listxattr(fd):
+        archive.addfile(tarfile.TarInfo(f"{folder}/.wh..wh..opq"))
+    size_bytes = 0
+    for name in os.listdir(fd):
+        size_bytes += _pack(archive, folder, name, fd, room_bytes - size_bytes)
+    os.close(fd)
+    return size_bytes
 
 
 if __name__ == "__main__":
     try:
-        _pack_all(os.open(sys.argv[1], _NO_LINK), int(sys.argv[2]))
+        with tarfile.open(fileobj=sys.stdout.buffer, mode="w|", bufsize=1 << 16) as layer:
+            _pack_folder(layer, ".", os.open(sys.argv[1], _NO_LINK), int(sys.argv[2]))
     except RecursionError:
         sys.exit(errno.ENAMETOOLONG)
     except OSError as error:
-        sys.exit(error.errno)
+        sys.exit(error.errno or errno.EIO)  # tarfile gives none for a file that has shrunk.
