@@ -178,6 +178,10 @@ int main(int argc, char **argv)
         return run_as_owner(argv + 2);
     signal(SIGCHLD, SIG_DFL);
     umask(022);
+    /* With the service's mask, nsjail might never hear that it must end. */
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     if (argc > 2 && strcmp(argv[1], "--monitor") == 0) {
         signal(SIGTERM, SIG_DFL);
         stay_as_guard(argv[2]);
