@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -141,11 +142,17 @@ static size_t send_output(struct channel *channel)
     return size;
 }
 
+static uint32_t unread_bytes(const struct channel *channel)
+{
+    int bytes = 0;
+    ioctl(channel->ours, FIONREAD, &bytes);
+    return bytes;
+}
+
 static void report_taken(struct channel *channel)
 {
-    int unread_bytes = 0;
-    ioctl(channel->ours, FIONREAD, &unread_bytes);
-    uint32_t bytes = (uint32_t)unread_bytes < channel->written_bytes ? channel->written_bytes - unread_bytes : 0;
+    uint32_t unread = unread_bytes(channel);
+    uint32_t bytes = unread < channel->written_bytes ? channel->written_bytes - unread : 0;
     if (channel->is_busy)
         send_frame(FRAME_TAKEN, channel->number, &bytes, sizeof bytes);
     channel->is_busy = false;
@@ -157,10 +164,12 @@ static void feed_input(struct channel *channel, short events)
     if (events & POLLERR) {
         report_taken(channel);
         finish(channel);
+    } else if (events & POLLOUT && unread_bytes(channel)) { /* The run has enlarged the pipe. */
+        fcntl(channel->ours, F_SETPIPE_SZ, PAGE_BYTES);
     } else if (events & POLLOUT && !left_bytes) {
         report_taken(channel);
     } else if (events & POLLOUT) {
-        ssize_t size = write(channel->ours, channel->chunk + channel->written_bytes, left_bytes);
+        ssize_t size = write(channel->ours, channel->chunk + channel->written_bytes, MIN(left_bytes, PAGE_BYTES));
         channel->written_bytes += size > 0 ? size : 0;
     }
 }

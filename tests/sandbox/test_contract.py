@@ -211,6 +211,19 @@ def test_processes_in_two_boxes_talk_through_pipes(pool, box):
     assert heard.head(99) == b"42\n"
 
 
+def test_a_program_that_enlarges_its_input_pipe_reads_each_byte_once(box):
+    pipe, said, sent = Pipe(), Capture(1 << 16), b"".join(b"%d\n" % n for n in range(5000))
+    pipe.writer.write(sent)
+    pipe.writer.close()
+    # F_SETPIPE_SZ. gVisor answers EBADF for a pipe of the host's.
+    enlarge = "perl -e 'fcntl(STDIN, 1031, 65536) or $! == 9 or die'"
+
+    outcome = box.run(shell(f"{enlarge} && cat"), [pipe.reader, said, said], LIMITS)
+
+    pipe.close()
+    assert outcome.is_clean and said.head(1 << 16) == sent
+
+
 def test_processes_run_side_by_side_under_shared_limits(box):
     pipe = Pipe()
     streams = [b"", pipe.writer, pipe.writer]
