@@ -63,6 +63,12 @@ class MicrovmBackend(GuestBackend):
         self._have_state()
 
     def _have_state(self) -> None:
+        try:
+            self._save_once()
+        except OSError as error:
+            raise SandboxError(f"the microVM could not be prepared: {error}") from error
+
+    def _save_once(self) -> None:
         """Boots a guest and saves it, unless that has been done. A failure lasts until a reboot."""
         self._saved.parent.mkdir(0o700, parents=True, exist_ok=True)
         failure = self._saved / f"failure-{sysctl('kernel.random.boot_id')}"

@@ -190,6 +190,13 @@ def test_what_a_microvm_cannot_do_is_refused_by_name(changes, name):
         pool.take(replace(SPEC, **changes))
 
 
+def test_a_guest_that_cannot_be_saved_is_our_error(tmp_path):
+    (tmp_path / "microvm").touch()
+
+    with pytest.raises(SandboxError, match=r"could not be prepared.*File exists"):
+        opened("microvm", cache_dir=str(tmp_path))
+
+
 @pytest.mark.host
 def test_kvm_that_boots_nothing_in_time_is_refused_and_remembered(tmp_path):
     if not os.access("/dev/kvm", os.W_OK):
