@@ -75,6 +75,26 @@ def _escaped(path: str) -> str:
     return re.sub(r"[\\:,]", r"\\\g<0>", path)
 
 
+def scratch_options(spec: BoxSpec) -> str:
+    return f"size={spec.scratch_mb}m,nr_inodes={spec.scratch_files},mode=755"
+
+
+def proc_options(spec: BoxSpec) -> str:
+    return "hidepid=2" if spec.whole_proc else "hidepid=2,subset=pid"
+
+
+def runner_lines(spec: BoxSpec, filters: Filters, runner: str) -> list[str]:
+    """Returns the lines that start the runner, or the spec's fork server, under the outer filter."""
+    command = spec.fork_server or (runner,)
+    arguments = "".join(f" arg: {quoted(argument)}" for argument in command[1:])
+    by_descriptor = "" if spec.fork_server else ' arg0: "runner" exec_fd: true'
+    return [
+        *(f"seccomp_string: {quoted(line)}" for line in filters.kafel.splitlines()),
+        *(f"envar: {quoted(variable)}" for variable in spec.fork_server_variables),
+        f"exec_bin {{ path: {quoted(command[0])}{arguments}{by_descriptor} }}",
+    ]
+
+
 class JailConfig:
     """A spec's nsjail config, but for the uid and the program folder of each jail."""
 
@@ -92,8 +112,7 @@ class JailConfig:
     ) -> None:
         """`private` are the service's own folders, which stay hidden wherever they lie."""
         self.spec, self.filters = spec, filters
-        self._scratch_options = f"size={spec.scratch_mb}m,nr_inodes={spec.scratch_files},mode=755"
-        self._proc_options = "hidepid=2" if spec.whole_proc else "hidepid=2,subset=pid"
+        self._scratch_options, self._proc_options = scratch_options(spec), proc_options(spec)
         self._as_root = os.geteuid() == 0
         self._staged: list[str] = []
         self._empty = folder / "empty"
@@ -121,9 +140,6 @@ class JailConfig:
         self._hidden = [mount.target for mount in spec.mounts if mount.kind == "hide"]
         self._hidden += [path for path in private if is_below(path, self._sources)]
         self._shown_when_made = self._shown()
-        command = spec.fork_server or (runner,)
-        arguments = "".join(f" arg: {quoted(argument)}" for argument in command[1:])
-        by_descriptor = "" if spec.fork_server else ' arg0: "runner" exec_fd: true'
         self._start = [
             base_config(),
             f"clone_newnet: {str(features.network_namespace).lower()}",
@@ -142,12 +158,7 @@ class JailConfig:
             )
             self._start.append('mount { src: "pts/ptmx" dst: "/dev/ptmx" is_symlink: true }')
         self._mounts = [self._line(mount, self.below) for mount in mounts]
-        self._rest = [
-            *self._mounts,
-            *(f"seccomp_string: {quoted(line)}" for line in filters.kafel.splitlines()),
-            *(f"envar: {quoted(variable)}" for variable in spec.fork_server_variables),
-            f"exec_bin {{ path: {quoted(command[0])}{arguments}{by_descriptor} }}",
-        ]
+        self._rest = [*self._mounts, *runner_lines(spec, filters, runner)]
 
     def _shown(self) -> list[int | None]:
         inodes: list[int | None] = []
