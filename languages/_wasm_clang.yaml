@@ -15,7 +15,8 @@ variables:
             -D_WASI_EMULATED_GETPID]
   # Its own headers come last, so none stands in for assert.h or the like.
   headers: ["-I{support}", -idirafter, "{entry_folder}", -idirafter, .]
-  linking: ["{support}/nsjudge_allocations.o",
+  # Where a call does not fit its function, the linker only warns, and puts a trap in its place.
+  linking: ["{support}/nsjudge_allocations.o", "-Wl,--fatal-warnings",
             "-Wl,--strip-debug,--stack-first,{stack},--export=__stack_pointer",
             "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc",
             -lc-printscan-long-double, -lwasi-emulated-process-clocks, -lwasi-emulated-signal,

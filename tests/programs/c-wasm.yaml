@@ -62,3 +62,16 @@ several files:
     #include "lib/sum.h"
     int main(void) { char w[40]; fscanf(fopen("word.txt", "r"), "%s", w); printf("%s ✓ %d\n", w, sum(20, 22)); }
   files: {lib/sum.h: "int sum(int, int);", lib/sum.c: "int sum(int a, int b) { return a + b; }", word.txt: héllo}
+divides 128-bit numbers:
+  verdict: accepted
+  source: |
+    #include <stdio.h>
+    int main(void) { volatile __int128 large = 1e18; printf("héllo ✓ %d\n", (int)(large * large % 1000000007 - 2359)); }
+calls a function that it has declared wrongly:
+  verdict: compile_error
+  source: "int srand(int); int main(void) { srand(1); }"
+  message: "signature mismatch: srand"
+has a main that cannot be called:
+  verdict: compile_error
+  source: "int main(int count, char **words, char **variables) {}"
+  message: main

@@ -27,6 +27,11 @@ void *__wrap_aligned_alloc(size_t alignment, size_t size) {
     return checked(__real_aligned_alloc(alignment, size), size);
 }
 
+/* Debian 12's runtime library needs these to divide 128-bit numbers, and its libc lacks them. */
+__attribute__((weak)) size_t __stack_chk_guard = 0x5a5a5a00;
+
+__attribute__((weak)) void __stack_chk_fail(void) { __builtin_trap(); }
+
 #ifdef FOR_CPP
 /* std::set_new_handler. Without exceptions, some versions of `new` would return a null pointer. */
 void *_ZSt15set_new_handlerPFvvE(void (*handler)(void));

@@ -322,6 +322,10 @@ static int compile(const char *from, const char *to) {
     void *wasm = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (wasm == MAP_FAILED)
         fail("the module cannot be read", NULL);
+    /* The name, after its length, of the trap that newer linkers put in place of any other main. */
+    static const char NO_MAIN[] = "\23undefined_weak:main";
+    if (memmem(wasm, status.st_size, NO_MAIN, sizeof NO_MAIN - 1))
+        fail("there is no `int main(void)` or `int main(int, char **)`", NULL);
     Module *module;
     Bytes code;
     check(wasmtime_module_new(new_engine(), wasm, status.st_size, &module), "invalid module:");
