@@ -66,7 +66,7 @@ static void take_request(uint32_t channel_count, size_t bytes)
         open_cgroup(request->number, request->option);
         return;
     }
-    if (request->operation == OP_USAGE) {
+    if (request->operation == OP_USAGE) { /* Files that come with it stay open for the next run. */
         struct {
             struct reply reply;
             struct usage usage;

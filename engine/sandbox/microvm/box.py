@@ -2,6 +2,7 @@
 
 import os
 import socket
+import stat
 import time
 from collections.abc import Sequence
 
@@ -73,8 +74,11 @@ class _MachineMeter(Meter):
         guest.connection.send(
             protocol.request(Operation.LIMIT, option=processes, number=memory_bytes)
         )
-        self._earlier_cpu_seconds = guest.enclosure.cpu_seconds()
+        self.restart_clock()
         self._refused_forks = 0
+
+    def restart_clock(self) -> None:
+        self._earlier_cpu_seconds = self._guest.enclosure.cpu_seconds()
 
     def usage(self) -> Usage:
         cpu_seconds = self._guest.enclosure.cpu_seconds() - self._earlier_cpu_seconds
@@ -109,5 +113,14 @@ class MicrovmBox(GuestBox):
     ) -> JailProcess:
         if any(isinstance(stream, socket.socket) for stream in streams):
             raise SandboxError("the isolation microvm cannot give a program a socket")
+        if limits and self._account and isinstance(meter := self._account.meter, _MachineMeter):
+            self._send_ahead(descriptors.given)
+            meter.restart_clock()
         self._machine.link.captured |= {os.fstat(fd).st_ino for fd in descriptors.pipes}
         return super()._new_process(number, streams, descriptors, limits)
+
+    def _send_ahead(self, fds: Sequence[int]) -> None:
+        """Waits until the guest has a run's files. Carrying them is none of the program's work."""
+        files = [fd for fd in fds if stat.S_ISREG(os.fstat(fd).st_mode)]
+        self._connection.send(protocol.request(Operation.USAGE), files)
+        self._connection.next_reply()

@@ -14,7 +14,7 @@ import socket
 import stat
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from nsjudge.errors import SandboxError
@@ -60,6 +60,8 @@ class Link:
         # The rest of one request's frames, and its descriptors. A large file goes piece by piece.
         self._request: Iterator[bytes] | None = None
         self._request_fds: list[int] = []
+        # The channels of the files that came with a request for the usage, for the run that follows.
+        self._sent_ahead: dict[tuple[int, int, bool], int] = {}
         self._undelivered: deque[bytes] = deque()
         self._peeked = list(os.pipe())
         self._thread = threading.Thread(target=self._serve, name="microvm-link", daemon=True)
@@ -118,8 +120,10 @@ class Link:
         self._request_fds = [fd for (fd,) in COUNT.iter_unpack(given[0][2])] if given else []
         self._request = self._frames_of(request, self._request_fds)
 
-    def _frames_of(self, request: bytes, fds: Iterable[int]) -> Iterator[bytes]:
-        run, channels, known = protocol.REQUEST.unpack_from(request)[1], [], {}
+    def _frames_of(self, request: bytes, fds: Sequence[int]) -> Iterator[bytes]:
+        operation, run, *_ = protocol.REQUEST.unpack_from(request)
+        channels, known = [], self._sent_ahead
+        self._sent_ahead = known if fds and operation == protocol.Operation.USAGE else {}
         for fd in fds:
             status = os.fstat(fd)
             is_input = fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY

@@ -16,7 +16,9 @@ from nsjudge.doctor import proofs
 from nsjudge.errors import SandboxError
 from nsjudge.sandbox import BoxPool, Root
 from nsjudge.sandbox.backends import open_backend
+from nsjudge.sandbox.guests.enclosure import Enclosure
 from nsjudge.sandbox.microvm import backend as microvm
+from nsjudge.sandbox.microvm import frames, link
 from nsjudge.sandbox.nsjail import backend as nsjail
 from nsjudge.sandbox.nsjail.meters import SampledMeters
 from nsjudge.settings import load_settings
@@ -176,6 +178,22 @@ def test_each_microvm_has_its_own_random_numbers_and_the_right_time():
         assert said[0][:2] != said[1][:2]
         assert all(began - 10 < int(words[2]) < time.time() + 10 for words in said)
         assert "for tests only" in pool.backend.notes()[-1].advice
+
+
+def test_carrying_input_into_a_microvm_is_not_the_programs_time():
+    def pieces_sent(_=None):
+        return sum(call.args[0] == frames.Kind.DATA for call in framed.call_args_list)
+
+    with (
+        BoxPool(opened("microvm")) as pool,
+        pool.box(SPEC) as box,
+        mock.patch.object(link, "frame", wraps=link.frame) as framed,
+        mock.patch.object(Enclosure, "cpu_seconds", pieces_sent),
+    ):
+        runs = [run(box, "wc -c", bytes(4 << 20)) for _ in range(2)]
+
+    assert [(outcome.cpu_seconds, said) for outcome, said in runs] == [(0, "4194304\n")] * 2
+    assert pieces_sent() == 128
 
 
 @pytest.mark.parametrize(
