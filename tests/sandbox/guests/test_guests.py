@@ -16,7 +16,9 @@ from nsjudge.doctor import proofs
 from nsjudge.errors import SandboxError
 from nsjudge.sandbox import BoxPool, Root
 from nsjudge.sandbox.backends import open_backend
+from nsjudge.sandbox.guests.enclosure import Enclosure
 from nsjudge.sandbox.microvm import backend as microvm
+from nsjudge.sandbox.microvm import frames, link
 from nsjudge.sandbox.nsjail import backend as nsjail
 from nsjudge.sandbox.nsjail.meters import SampledMeters
 from nsjudge.settings import load_settings
@@ -178,6 +180,22 @@ def test_each_microvm_has_its_own_random_numbers_and_the_right_time():
         assert "for tests only" in pool.backend.notes()[-1].advice
 
 
+def test_carrying_input_into_a_microvm_is_not_the_programs_time():
+    def pieces_sent(_=None):
+        return sum(call.args[0] == frames.Kind.DATA for call in framed.call_args_list)
+
+    with (
+        BoxPool(opened("microvm")) as pool,
+        pool.box(SPEC) as box,
+        mock.patch.object(link, "frame", wraps=link.frame) as framed,
+        mock.patch.object(Enclosure, "cpu_seconds", pieces_sent),
+    ):
+        runs = [run(box, "wc -c", bytes(4 << 20)) for _ in range(2)]
+
+    assert [(outcome.cpu_seconds, said) for outcome, said in runs] == [(0, "4194304\n")] * 2
+    assert pieces_sent() == 128
+
+
 @pytest.mark.parametrize(
     ("changes", "name"),
     [({"is_machine": True}, "a workspace"), ({"root": Root(("/",))}, "an image")],
@@ -188,6 +206,13 @@ def test_what_a_microvm_cannot_do_is_refused_by_name(changes, name):
         pytest.raises(SandboxError, match=f"cannot run {name}"),
     ):
         pool.take(replace(SPEC, **changes))
+
+
+def test_a_guest_that_cannot_be_saved_is_our_error(tmp_path):
+    (tmp_path / "microvm").touch()
+
+    with pytest.raises(SandboxError, match=r"could not be prepared.*File exists"):
+        opened("microvm", cache_dir=str(tmp_path))
 
 
 @pytest.mark.host
