@@ -1,14 +1,19 @@
 """A box's files. They may be hostile, so a path never leads out of the box."""
 
+import errno
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from shutil import copyfileobj
 from typing import BinaryIO, Literal, NamedTuple
 
+from nsjudge.errors import SandboxError
 from nsjudge.sandbox.streams import Chunks
 
 _MAX_DEPTH = 32
+# About a million entries with ordinary names.
+_MOST_WALKED_BYTES = 128 << 20
+_ENTRY_BYTES = 72
 
 
 class FileStatus(NamedTuple):
@@ -26,6 +31,11 @@ class FileStatus(NamedTuple):
     changed_ns: int
     permissions: int = 0o644
     link_target: str | None = None
+
+
+def listed_bytes(entries: Iterable[FileStatus]) -> int:
+    """Returns the size by which a listing is bounded."""
+    return sum(_ENTRY_BYTES + len(each.path) + len(each.link_target or "") for each in entries)
 
 
 class Space(NamedTuple):
@@ -135,11 +145,19 @@ class BoxFiles(ABC):
 
     def walk(self, folder: str = "") -> Iterator[FileStatus]:
         """Lists all that is below a folder, down to 32 levels. What cannot be read is left out."""
-        try:
-            entries = self.entries(folder)
-        except OSError:
-            return
-        for entry in entries:
-            yield entry
-            if entry.is_folder and not entry.link_target and entry.path.count("/") < _MAX_DEPTH:
-                yield from self.walk(entry.path)
+        room_bytes = _MOST_WALKED_BYTES
+
+        def below(path: str) -> Iterator[FileStatus]:
+            nonlocal room_bytes
+            try:
+                entries = self.entries(path)
+            except OSError as error:
+                entries, room_bytes = [], -1 if error.errno == errno.E2BIG else room_bytes
+            if (room_bytes := room_bytes - listed_bytes(entries)) < 0:
+                raise SandboxError("the box lists too many files")
+            for entry in entries:
+                yield entry
+                if entry.is_folder and not entry.link_target and entry.path.count("/") < _MAX_DEPTH:
+                    yield from below(entry.path)
+
+        return below(folder)

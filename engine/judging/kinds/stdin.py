@@ -1,6 +1,7 @@
 """Tests that give a program its input, and judge the output that it writes."""
 
 import functools
+import os
 
 from nsjudge.checking import Finding
 from nsjudge.execution import SOLUTION, Build, Execution, Launcher, verdicts
@@ -59,5 +60,8 @@ class StdinTests(TestKind):
         if ending:
             return Ruling(ending)
         with files.open(path) as file:
+            if file.seek(0, os.SEEK_END) > launcher.output_bytes:  # A guest may tell two sizes.
+                return Ruling(verdicts.output_exceeded(launcher.limits))
+            file.seek(0)
             chunks = iter(lambda: file.read(data.CHUNK_BYTES), b"")
             return check_output(self.context, test, input_, chunks)

@@ -2,15 +2,13 @@
 
 import contextlib
 import io
-import itertools
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from shutil import copyfileobj
 from typing import Any, BinaryIO
 
 from nsjudge.errors import SandboxError
-from nsjudge.sandbox.files import FileStatus, Space
+from nsjudge.sandbox.files import Space
 from nsjudge.sandbox.guests.connection import GuestConnection
 from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.disks import Disk
@@ -20,7 +18,6 @@ from nsjudge.sandbox.spec import BoxSpec
 from nsjudge.sandbox.streams import Chunks
 
 _WRITE_BYTES = 128 * 1024
-_MOST_WALKED = 1 << 20
 _MOST_FILE_BYTES = 1 << 40
 # Only a file that has shrunk gives less than is asked for. A guest could give a byte at a time.
 _MOST_SHORT_PIECES = 8
@@ -118,13 +115,6 @@ class GuestFiles(JailFiles):
     def make_folder(self, path: str) -> None:
         self._connection.untouched = False
         self._held(path, OpenMode.MAKE_FOLDER).close()
-
-    def walk(self, folder: str = "") -> Iterator[FileStatus]:
-        """A guest could list folders within folders without end."""
-        found = super().walk(folder)
-        yield from itertools.islice(found, _MOST_WALKED)
-        if next(found, None):
-            raise SandboxError(f"the guest listed more than {_MOST_WALKED} files")
 
     def space(self, folder: str = "") -> Space:
         space = super().space(folder)

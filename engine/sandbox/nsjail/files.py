@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from nsjudge.errors import SandboxError
-from nsjudge.sandbox.files import BoxFiles, FileEvent, FileStatus, Space
+from nsjudge.sandbox.files import BoxFiles, FileEvent, FileStatus, Space, listed_bytes
 from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.connection import Connection
 from nsjudge.sandbox.nsjail.disks import Disk
@@ -19,6 +19,7 @@ from nsjudge.sandbox.streams import Chunks, write_all, write_shared_file
 _MOST_INLINE_BYTES = 32 * 1024
 # About a million entries with ordinary names.
 _MOST_LISTING_BYTES = 96 << 20
+_MOST_NAME_BYTES = 255
 _IS_FOLDER = 0x40000000
 # By the bits of inotify.
 _EVENT_KINDS: dict[int, Any] = {
@@ -36,7 +37,8 @@ def _described(text: bytes, prefix: str | None) -> Iterator[FileStatus]:
         )
         name_end = at + entry.size + name_bytes
         name, at = text[at + entry.size : name_end], name_end + target_bytes
-        if prefix is not None and (name in (b"", b".", b"..") or b"/" in name or b"\0" in name):
+        is_odd = name in (b"", b".", b"..") or b"/" in name or b"\0" in name
+        if prefix is not None and (is_odd or len(name) > _MOST_NAME_BYTES):
             raise SandboxError(f"the jail listed a file that cannot exist: {name[:80]!r}")
         if stat.S_ISREG(mode) or stat.S_ISDIR(mode) or stat.S_ISLNK(mode):
             yield FileStatus(
@@ -137,10 +139,13 @@ class JailFiles(BoxFiles):
 
     def entries(self, folder: str = "") -> list[FileStatus]:
         entries: list[FileStatus] = []
-        position, prefix = 0, os.path.join(folder, "")
+        position, size_bytes, prefix = 0, 0, os.path.join(folder, "")
         for _ in range(_MOST_LISTING_BYTES // protocol.ANSWER_BYTES):
             reply = self._connection.ask(Operation.LIST, folder, number=position)
-            entries += _described(reply.text, prefix)
+            more = list(_described(reply.text, prefix))
+            if (size_bytes := size_bytes + listed_bytes(more)) > _MOST_LISTING_BYTES:
+                break
+            entries += more
             if not (position := reply.number):
                 return sorted(e for e in entries if not e.link_target or folder.startswith("/"))
         raise OSError(
