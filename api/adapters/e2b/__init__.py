@@ -1,5 +1,7 @@
 """E2B's API, and the two servers that run in each of its sandboxes. A sandbox is a workspace."""
 
+import re
+
 from flask import Blueprint, Response, request
 
 from nsjudge.api.adapters.e2b import (
@@ -47,7 +49,11 @@ def _refuse(error: NsjudgeError, status: int) -> Response:
     status = {UNSUPPORTED: 501, "quota_exceeded": 507}.get(error.code, status)
     if status == 409:  # To the SDKs it would mean that the sandbox is paused.
         status = 400
-    return reply({"code": status, "message": message}, status)
+    response = reply({"code": status, "message": message}, status)
+    if request.blueprint == f"{NAME}.{interpreter.routes.name}":
+        # JavaScript's SDK shows only the status line of these.
+        response.status = f"{status} {re.sub('[^ -~]', '?', message[:200])}"
+    return response
 
 
 PROTOCOL = Protocol(

@@ -274,6 +274,7 @@ def _described_snapshot(snapshot: Snapshot) -> dict[str, Any]:
 def take_snapshot(sandbox_id: str) -> Response:
     record = _find(sandbox_id)
     asked = schemas.load(SnapshotRequest, {"name": body(NewSnapshot).name or None})
+    templates.check_snapshot_name(asked.name)
     with service().waiting.slot():
         snapshot = service().workspaces.snapshots.take(caller(), record, asked.name)
     return reply(_described_snapshot(snapshot), 201)
@@ -292,9 +293,11 @@ def list_snapshots() -> Response:
 
 @routes.delete("/templates/<path:name>")
 def delete_snapshot(name: str) -> Response:
-    if (snapshot := templates.find_snapshot(name)) is None:
+    """A name takes all its snapshots with it, or an older one would answer to it afterwards."""
+    if not (found := templates.find_snapshots(name)):
         raise NotFound(f"there is no snapshot {name[:100]!r}", "snapshot_not_found")
-    service().workspaces.snapshots.delete(caller(), snapshot.id)
+    for snapshot in found:
+        service().workspaces.snapshots.delete(caller(), snapshot.id)
     return no_content()
 
 

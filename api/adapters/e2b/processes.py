@@ -11,7 +11,7 @@ from nsjudge.api.adapters.e2b import connect, sandboxes
 from nsjudge.api.adapters.e2b.reading import Fields, body
 from nsjudge.api.routing import caller, reply, service
 from nsjudge.api.waiters import seat
-from nsjudge.errors import InvalidInput, NotFound, Overloaded
+from nsjudge.errors import Conflict, InvalidInput, NotFound, Overloaded
 from nsjudge.records import schemas
 from nsjudge.records.workspaces import CallInput, Cells, ProcessInfo, ProcessRequest, Terminal
 from nsjudge.service import WorkspaceRecord, Written
@@ -160,7 +160,12 @@ def list_processes() -> Response:
 
 def _feed(record: WorkspaceRecord, process_id: str, given: Input, *, close: bool = False) -> None:
     more = CallInput(stdin=given.stdin + given.pty, close=close)
-    service().workspaces.processes.feed(caller(), record, process_id, more)
+    try:
+        service().workspaces.processes.feed(caller(), record, process_id, more)
+    except Conflict as error:
+        if error.code == "stdin_closed":  # Its own advice names a field of /v1.
+            error.message = "its input is closed; start it with the option `stdin`"
+        raise
 
 
 @routes.post("/SendInput")

@@ -9,12 +9,18 @@ from nsjudge.records.workspaces import Snapshot, WorkspaceInfo, WorkspaceRequest
 _BASE, _INTERPRETER, _ANALYSIS = "base", "code-interpreter-v1", "analysis"
 
 
-def find_snapshot(name: str) -> Snapshot | None:
-    """By its id, or else the caller's newest of that name."""
+def check_snapshot_name(name: str | None) -> None:
+    """A snapshot of such a name could never be started by it."""
+    if name in (_BASE, _INTERPRETER):
+        raise InvalidInput.at("name", f"{name!r} is a built-in template")
+
+
+def find_snapshots(name: str) -> list[Snapshot]:
+    """The one with this id, or else the caller's of that name, newest first."""
     snapshots = service().workspaces.snapshots
     with contextlib.suppress(NotFound):
-        return snapshots.find(caller(), name).info
-    return next((each for each in snapshots.list_for(caller()) if each.name == name), None)
+        return [snapshots.find(caller(), name).info]
+    return [each for each in snapshots.list_for(caller()) if each.name == name]
 
 
 def _is_installed(environment: str) -> bool:
@@ -30,8 +36,8 @@ def find(name: str) -> WorkspaceRequest | None:
         return WorkspaceRequest()
     if name == _INTERPRETER:  # The operator may have an environment of this very name.
         return WorkspaceRequest(environment=next(filter(_is_installed, [name, _ANALYSIS]), None))
-    if snapshot := find_snapshot(name):
-        return WorkspaceRequest(snapshot=snapshot.id)
+    if snapshots := find_snapshots(name):
+        return WorkspaceRequest(snapshot=snapshots[0].id)
     with contextlib.suppress(InvalidInput):
         service().images.find(name)
         return WorkspaceRequest(image=name)

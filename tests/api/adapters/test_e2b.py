@@ -196,6 +196,25 @@ def test_what_we_lack_is_refused_in_the_form_of_its_route(host, sandbox):
     assert sandbox.output("ls") == ""
 
 
+def test_a_snapshots_name_never_starts_other_files(host, sandbox):
+    def start(name):
+        return control(host, sandbox.key, "POST", "/sandboxes", {"templateID": name})
+
+    assert "built-in" in sandbox.control("POST", "/snapshots", {"name": "base"}).json()["message"]
+    taken = [sandbox.control("POST", "/snapshots", {"name": "twice"}).json() for _ in range(2)]
+    started = start("twice").json()
+    control(host, sandbox.key, "DELETE", f"/sandboxes/{started['sandboxID']}")
+    assert started["templateID"] == taken[1]["snapshotID"]
+
+    assert control(host, sandbox.key, "DELETE", "/templates/twice").status_code == 204
+    assert start("twice").status_code == 404
+
+
+def test_a_refusal_of_code_is_also_in_the_status_line(sandbox):
+    reply = sandbox.ask("POST", "/contexts", json={"language": "é\r\nA: b"})
+    assert reply.status_code == 501 and "a context for '?\\r\\nA: b'" in reply.reason_phrase
+
+
 def test_a_command_is_killed_at_its_timeout(sandbox):
     *_, last = sandbox.start("sleep 60", {"Connect-Timeout-Ms": "100"})
     assert last["error"]["code"] == "deadline_exceeded"

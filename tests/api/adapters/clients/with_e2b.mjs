@@ -43,4 +43,5 @@ const context = await notebook.createCodeContext({ language: "javascript" });
 await notebook.runCode("const y = await Promise.resolve(2)", { context });
 assert.equal((await notebook.runCode("y * 21", { context })).text, "42");
 assert.equal((await notebook.runCode("x", { context })).error.name, "ReferenceError");
+await assert.rejects(notebook.createCodeContext({ language: "r" }), /a context for 'r'/);
 await notebook.kill();

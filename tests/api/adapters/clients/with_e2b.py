@@ -57,6 +57,8 @@ def commands():
         server.disconnect()
         run("until (: </dev/tcp/127.0.0.1/8000) 2>/dev/null; do sleep 0.05; done")
         assert server.pid in [each.pid for each in sandbox.commands.list()]
+        with raises(e2b.SandboxException, "the option `stdin`"):
+            sandbox.commands.send_stdin(server.pid, "a")
         assert sandbox.commands.kill(server.pid) and not sandbox.commands.kill(server.pid)
 
         counter = run("wc -c", background=True, stdin=True)
