@@ -5,13 +5,13 @@ import io
 import os
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from msgspec.structs import replace
 
-from nsjudge.errors import Cancelled, Conflict, Gone, InvalidInput, SandboxError
+from nsjudge.errors import Cancelled, Conflict, Gone, InvalidInput, SandboxError, TooLarge
 from nsjudge.folders import packed_folder
 from nsjudge.judging import Judge
 from nsjudge.logs import log
@@ -27,6 +27,7 @@ from nsjudge.records.workspaces import (
 )
 from nsjudge.settings import Settings
 from nsjudge.workspaces import messages, requests, transfers
+from nsjudge.workspaces.files import size_of
 from nsjudge.workspaces.pool import WorkspacePool, describe
 from nsjudge.workspaces.programs import Programs
 from nsjudge.workspaces.workspace import Workspace
@@ -74,9 +75,9 @@ class LocalWorkspaces:
                 with contextlib.suppress(Cancelled, SandboxError):
                     workspace.watch_if_idle()
 
-    def _end(self, workspace: Workspace) -> None:
+    def _end(self, workspace: Workspace, cause: str = "it was destroyed") -> None:
         self._live.discard(workspace)
-        workspace.destroy("it was destroyed")
+        workspace.destroy(cause)
         self.judge.pool.recycle(restock=False)
 
     def close(self) -> None:
@@ -100,7 +101,20 @@ class LocalWorkspace:
         self._owner, self._workspace = owner, workspace
         self.id = workspace.id
         self.info = replace(describe(workspace, owner.judge.settings), id=workspace.id)
-        self.files = LocalFiles(workspace)
+        self.files = LocalFiles(self._using)
+
+    @contextlib.contextmanager
+    def _using(self) -> Iterator[Workspace]:
+        """Raises Gone, as a server would, once the workspace is destroyed or its jail has failed."""
+        workspace = self._workspace
+        try:
+            yield workspace
+        except (Cancelled, SandboxError):
+            if failure := workspace.session.failure:
+                self._owner._end(workspace, f"its jail failed: {failure[:300]}")
+            if workspace.ending:
+                raise Gone(f"the workspace is gone: {workspace.ending}", "workspace_lost") from None
+            raise
 
     def run(self, code: str, **fields: Any) -> CallResult:
         return self._call(code=code, **fields)
@@ -114,10 +128,8 @@ class LocalWorkspace:
     def _call(self, **fields: Any) -> CallResult:
         asked, settings = schemas.load(CallRequest, fields), self._owner.judge.settings
         request = requests.execute_request(settings, _no_blob, self.id, asked, streamed=False)
-        try:
-            return self._workspace.execute(request, None, self._owner._programs)
-        except Cancelled:
-            raise Gone("the workspace is gone: it was destroyed", "workspace_lost") from None
+        with self._using() as workspace:
+            return workspace.execute(request, None, self._owner._programs)
 
     def interrupt(self) -> bool:
         if call := self._workspace.call:
@@ -135,12 +147,13 @@ class LocalWorkspace:
 
 
 class LocalFiles:
-    def __init__(self, workspace: Workspace) -> None:
-        self._files = workspace.files
+    def __init__(self, using: Callable[[], contextlib.AbstractContextManager[Workspace]]) -> None:
+        self._using = using
 
     def _store(self, path: str, content: IO[bytes], mode: str | None, *, unpack: bool) -> FileInfo:
         request = messages.Upload("", check_path(path, may_be_top=unpack), None, mode, unpack)
-        return transfers.store(self._files, request, content)
+        with self._using() as workspace:
+            return transfers.store(workspace.files, request, content)
 
     def write(self, path: str, content: str | bytes | Path, *, mode: str | None = None) -> FileInfo:
         given = content.encode() if isinstance(content, str) else content
@@ -151,23 +164,33 @@ class LocalFiles:
         with packed_folder(Path(local)) as archive, archive.open("rb") as file:
             return self._store(path, file, None, unpack=True)
 
-    def read(self, path: str) -> bytes:
-        with self._files.open(check_path(path)) as file:
-            return file.read()
+    def read(self, path: str, *, most_bytes: int | None = None) -> bytes:
+        with self._using() as workspace, workspace.files.open(check_path(path)) as file:
+            size_bytes = size_of(file)
+            if most_bytes is not None and size_bytes > most_bytes:
+                raise TooLarge(f"{path!r} has over {most_bytes} bytes")
+            return file.read(size_bytes)
 
     def read_text(self, path: str, encoding: str = "utf-8") -> str:
         return self.read(path).decode(encoding)
 
     def list(self, path: str = "") -> list[FileInfo]:
-        if not self._files.status(plain := check_path(path, may_be_top=True)).is_folder:
-            raise Conflict(f"{path!r} is not a folder")
-        return [self._files.describe(entry) for entry in self._files.entries(plain)]
+        with self._using() as workspace:
+            files, plain = workspace.files, check_path(path, may_be_top=True)
+            if not files.status(plain).is_folder:
+                raise Conflict(f"{path!r} is not a folder")
+            return [files.describe(entry) for entry in files.entries(plain)]
+
+    def _change(self, change: FileChange) -> FileInfo:
+        with self._using() as workspace:
+            return workspace.files.change(requests.checked_change(change))
 
     def describe(self, path: str) -> FileInfo:
-        return self._files.change(requests.checked_change(FileChange(path=path)))
+        return self._change(FileChange(path=path))
 
     def make_folder(self, path: str) -> FileInfo:
-        return self._files.change(requests.checked_change(FileChange(path=path, folder=True)))
+        return self._change(FileChange(path=path, folder=True))
 
     def delete(self, path: str) -> None:
-        self._files.remove(check_path(path))
+        with self._using() as workspace:
+            workspace.files.remove(check_path(path))

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from nsjudge import errors
+from nsjudge.client.files import local_files
 from nsjudge.records import Blob, Content, Data, Problem, Submission, data, schemas, wire
 
 # Data above this is uploaded once and then named by its hash. Past the total, all of it is.
@@ -38,10 +39,8 @@ class Bodies:
 
     def record(self, record: Submission | Problem) -> bytes:
         self._inline_bytes = 0
-        try:
+        with local_files():
             return wire.encode_request(wire.map_data(record, self.placed))  # type: ignore[type-var]
-        except OSError as error:
-            raise errors.InvalidInput(f"{error.filename}: {error.strerror}") from None
 
     def item(self, item: Submission | dict[str, Any]) -> bytes:
         """Encodes an item of a batch. An invalid one in JSON form is left for the server to refuse."""

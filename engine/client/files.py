@@ -17,6 +17,8 @@ from nsjudge.folders import packed_folder
 from nsjudge.records import data
 from nsjudge.records.workspaces import FileInfo, FileList, check_path
 
+_ARCHIVE_FORMATS = {".zip": "zip", ".tar": "tar", ".tar.gz": "tar.gz", ".tgz": "tar.gz"}
+
 
 @contextlib.contextmanager
 def local_files() -> Iterator[None]:
@@ -81,10 +83,15 @@ class Files:
                 raise errors.Conflict(f"{path!r} is a folder")
             yield response.iter_bytes()
 
-    def read(self, path: str) -> bytes:
-        """Returns a file's bytes."""
+    def read(self, path: str, *, most_bytes: int | None = None) -> bytes:
+        """Returns a file's bytes. Raises TooLarge if there are more than `most_bytes`."""
         with self._content(self._place(path), path) as chunks:
-            return b"".join(chunks)
+            parts, size_bytes = [], 0
+            for chunk in chunks:
+                if most_bytes is not None and (size_bytes := size_bytes + len(chunk)) > most_bytes:
+                    raise errors.TooLarge(f"{path!r} has over {most_bytes} bytes")
+                parts.append(chunk)
+            return b"".join(parts)
 
     def read_text(self, path: str, encoding: str = "utf-8") -> str:
         """Returns a file's text."""
@@ -108,8 +115,11 @@ class Files:
 
     def pack(self, local: str | os.PathLike[str], path: str = "") -> Path:
         """Saves what a folder holds as a local archive, whose name ends in .zip, .tar or .tar.gz."""
-        kind = {".zip": "zip", ".tar": "tar"}.get(Path(local).suffix, "tar.gz")
-        return self._save(self._archive(path, format=kind), path, Path(local))
+        name = Path(local).name
+        for ending, kind in _ARCHIVE_FORMATS.items():
+            if name.lower().endswith(ending):
+                return self._save(self._archive(path, format=kind), path, Path(local))
+        raise errors.InvalidInput(f"{name!r} must end in .zip, .tar or .tar.gz")
 
     def list(self, path: str = "") -> list[FileInfo]:
         """Lists a folder, by default the working one."""

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from nsjudge import errors
+from nsjudge.client.files import local_files
 from nsjudge.client.transport import Transport, decode, error_in, server_events
 from nsjudge.records import Data, data
 from nsjudge.records.workspaces import Output, ProcessInfo
@@ -68,7 +69,8 @@ class Process:
 
     def send(self, stdin: Data = "", *, close: bool = False) -> None:
         """Gives it input, or types on its terminal. With `close`, its input then ends."""
-        self._tell("POST", "stdin", stdin=data.to_json(stdin), close=close)
+        with local_files():
+            self._tell("POST", "stdin", stdin=data.to_json(stdin), close=close)
 
     def signal(self, name: str = "SIGTERM") -> None:
         """Sends a signal to its process group."""

@@ -131,6 +131,25 @@ def test_files_are_moved_linked_and_given_modes(workspace):
     assert files.read("a/b/b") == b"kept"
 
 
+def test_an_archive_is_of_the_kind_that_its_name_says(workspace, tmp_path):
+    assert zipfile.is_zipfile(workspace.files.pack(tmp_path / "OUT.ZIP"))
+    with pytest.raises(nsjudge.errors.InvalidInput, match="must end in"):
+        workspace.files.pack(tmp_path / "out.tar.xz")
+
+
+def test_a_read_stops_at_its_bound_also_through_a_link(workspace):
+    workspace.command("head -c 100000 /dev/zero >a; ln -s a b")
+
+    assert len(workspace.files.read("b", most_bytes=100_000)) == 100_000
+    with pytest.raises(TooLarge):
+        workspace.files.read("b", most_bytes=99_999)
+
+
+def test_input_from_a_missing_local_file_is_refused(workspace, tmp_path):
+    with pytest.raises(nsjudge.errors.InvalidInput, match="absent"):
+        workspace.start("cat").send(tmp_path / "absent")
+
+
 @pytest.mark.parametrize("name", ["out.tar", "out.tar.gz", "out.zip"])
 def test_an_archive_keeps_modes_links_and_empty_folders(workspace, tmp_path, name):
     describe = "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; cat d/é"
