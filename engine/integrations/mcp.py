@@ -1,19 +1,23 @@
 """The tools of `nsjudge mcp`. One server has one connection, and so one workspace."""
 
-import binascii
+import asyncio
+import base64
 import contextlib
-import mimetypes
+import inspect
+import re
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from typing import Annotated, Any, Literal
 
+import anyio
 import msgspec
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ImageContent, TextContent, ToolAnnotations
 from pydantic import Field
 
-from nsjudge.errors import Gone, NotFound, NsjudgeError
+from nsjudge.errors import Gone, NotFound, NsjudgeError, TooLarge
 from nsjudge.records import Result, data
 from nsjudge.records.workspaces import CallResult
 from nsjudge.version import VERSION
@@ -24,8 +28,15 @@ _MOST_TEXT_CHARACTERS = 64 * 1024
 _MOST_FILE_BYTES = 16 << 20
 _MOST_IMAGES = 10
 _MOST_LISTED = 1000
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+# How each begins. A model's API may refuse a whole conversation for one picture that is none.
+_IMAGE_TYPES = {
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
 _TEXT_FORMS = ("text/markdown", "text/plain", "text/html")
+_TOOLS = ("run_code", "run_command", "read_file", "write_file", "list_files", "judge")
 _READS_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _INSTRUCTIONS = (
     "These tools share one private Linux workspace, which keeps its files, variables and background "
@@ -44,22 +55,30 @@ def _image(media_type: str, encoded: str) -> ImageContent:
     return ImageContent(type="image", data=encoded, mime_type=media_type)
 
 
+def _from_base64(text: str) -> bytes:
+    """Left to itself, Python drops what is not base64, and all that follows the first padding."""
+    return base64.b64decode("".join(text.split()), validate=True)
+
+
 def _shown(result: CallResult) -> CallToolResult:
     """Says what a person at a terminal would see, and what changed."""
     streams = [(result.stdout, result.stdout_tail), (result.stderr, result.stderr_tail)]
     stdout, stderr = (f"{head}\n[cut]\n{tail}" if tail else head for head, tail in streams)
-    texts, images = [stdout, stderr and f"stderr:\n{stderr}"], []
+    displayed, images = [], []
     for forms in (shown.data for shown in result.displays if shown.data):
         if kind := next((kind for kind in _IMAGE_TYPES if kind in forms), None):
             images.append(_image(kind, forms[kind]))
         elif "text/plain" in forms:  # A value has none, since `value` has its text.
-            texts.append(
-                next(forms[kind] for kind in _TEXT_FORMS if kind in forms)[: _KEEP_OUTPUT_KB << 10]
-            )
+            displayed.append(next(forms[kind] for kind in _TEXT_FORMS if kind in forms))
     images += [_image(figure.media_type, figure.base64) for figure in result.figures]
     changed = ", ".join(file.path for file in result.changed_files[:20])
-    texts += [
+    display, most = "\n".join(displayed), _KEEP_OUTPUT_KB << 10
+    texts = [
+        stdout,
+        stderr and f"stderr:\n{stderr}",
+        display[:most],
         result.value,
+        "[not all is shown]" * (result.truncated or len(display) > most),
         result.compile.output if result.compile else None,
         result.message and f"[{result.message}]",
         changed and f"[{len(result.changed_files)} files changed: {changed}]",
@@ -79,24 +98,17 @@ class Tools:
     ) -> None:
         self._create, self._judge = create, judge
         self._workspace: Any = None
-        # A model may ask for several tools at once, and a workspace runs one call at a time.
-        self._turn = threading.Lock()
 
     @contextlib.contextmanager
     def _using(self) -> Iterator[Any]:
-        with self._turn:
-            try:
-                self._workspace = self._workspace or self._create()
-                yield self._workspace
-            except NsjudgeError as error:
-                if isinstance(error, Gone) or (
-                    isinstance(error, NotFound) and error.code == "not_found"
-                ):
-                    self._workspace = None
-                    raise ToolError(
-                        f"{error.message}. The next call gets a new, empty one."
-                    ) from None
-                raise ToolError(error.message) from None
+        try:
+            self._workspace = self._workspace or self._create()
+            yield self._workspace
+        except NsjudgeError as error:
+            if isinstance(error, Gone) or error.code == NotFound.default_code:
+                self._workspace = None
+                raise ToolError(f"{error.message}. The next call gets a new, empty one.") from None
+            raise ToolError(error.message) from None
 
     def run_code(
         self,
@@ -131,13 +143,15 @@ class Tools:
     ) -> CallToolResult:
         """Reads a file: text in pieces of 65,536 characters, and a picture as an image."""
         with self._using() as workspace:
-            if workspace.files.describe(path).size_bytes > _MOST_FILE_BYTES:
+            try:
+                content: bytes = workspace.files.read(path, most_bytes=_MOST_FILE_BYTES)
+            except TooLarge:
                 raise ToolError(
                     f"{path} is over {_MOST_FILE_BYTES >> 20} MB; read a part of it with a command"
-                )
-            content: bytes = workspace.files.read(path)
-        if encoding == "text" and (kind := mimetypes.guess_type(path)[0]) in _IMAGE_TYPES:
-            return CallToolResult(content=[_image(kind, data.base64(content))])
+                ) from None
+        for kind, start in _IMAGE_TYPES.items():
+            if encoding == "text" and re.match(start, content):
+                return CallToolResult(content=[_image(kind, data.base64(content))])
         try:
             text = data.base64(content) if encoding == "base64" else content.decode()
         except UnicodeDecodeError:
@@ -153,7 +167,7 @@ class Tools:
     ) -> str:
         """Writes a file, and makes the folders above it."""
         try:
-            given = binascii.a2b_base64(content) if encoding == "base64" else content.encode()
+            given = _from_base64(content) if encoding == "base64" else content.encode()
         except ValueError as error:
             raise ToolError(f"the content is not valid {encoding}: {error}") from None
         with self._using() as workspace:
@@ -207,10 +221,17 @@ class Tools:
         compiler = (
             {"compiler": result.compile.output} if result.compile and result.compile.output else {}
         )
+        warnings = {"warnings": result.warnings} if result.warnings else {}
         counts = {"accepted": len(result.tests) - len(failed), "tests": len(result.tests)}
         return msgspec.json.encode(
-            {**summary, **compiler, **counts, "first_others": failed[:5]}
+            {**summary, **compiler, **warnings, **counts, "first_others": failed[:5]}
         ).decode()
+
+    def interrupt(self) -> None:
+        """Stops the running call, if there is one."""
+        if workspace := self._workspace:
+            with contextlib.suppress(NsjudgeError):
+                workspace.interrupt()
 
     def close(self) -> None:
         """Destroys the workspace."""
@@ -219,13 +240,51 @@ class Tools:
                 self._workspace.destroy()
 
 
+class _Server(MCPServer[Any]):
+    def __init__(self, tools: Tools) -> None:
+        super().__init__(
+            "nsjudge", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING"
+        )
+        self._own_tools = tools
+        # A model may ask for several tools at once, and a workspace runs one call at a time.
+        self._turn = asyncio.Lock()
+        for name in _TOOLS:
+            annotations = _READS_ONLY if name in ("read_file", "list_files", "judge") else None
+            self.tool(annotations=annotations, structured_output=False)(getattr(tools, name))
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """The SDK would ignore an unknown argument, and let a cancelled call run to its end."""
+        if name in _TOOLS:
+            known = inspect.signature(getattr(self._own_tools, name)).parameters
+            if unknown := next((each for each in arguments if each not in known), None):
+                problem = f"{name} has no argument {unknown[:100]!r}; it takes {', '.join(known)}"
+                raise ToolError(problem)
+        if name == "judge":
+            return await super().call_tool(name, arguments, context)
+        async with self._turn:
+            running = asyncio.ensure_future(super().call_tool(name, arguments, context))
+            try:
+                return await asyncio.shield(running)
+            finally:
+                with anyio.CancelScope(shield=True):
+                    while not running.done():  # The call may be yet to begin.
+                        await asyncio.to_thread(self._own_tools.interrupt)
+                        await asyncio.wait([running], timeout=1)
+
+
 def serve(tools: Tools) -> None:
     """Speaks MCP on standard input and output, until the client goes."""
-    server = MCPServer("nsjudge", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
-    for name in ("run_code", "run_command", "read_file", "write_file", "list_files", "judge"):
-        annotations = _READS_ONLY if name in ("read_file", "list_files", "judge") else None
-        server.tool(annotations=annotations, structured_output=False)(getattr(tools, name))
+    ended: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            ended.set_result(_Server(tools).run())
+        except BaseException as error:
+            ended.set_exception(error)
+
+    # In this thread, the SDK would hold a signal's exit back until its next line of input.
+    threading.Thread(target=run, name="mcp", daemon=True).start()
     try:
-        server.run()
+        ended.result()
     finally:
         tools.close()
