@@ -81,8 +81,8 @@ class Librarian:
             return self._keep(found, name, _NO_CHANGES)
 
     def remove(self, name: str) -> Image:
-        image = self._images.find(name)
         with self._changing():
+            image = self._images.find(name)
             self._catalog.forget(image.name)
             self._catalog.remove_layers(set(image.layers))
         return image
@@ -162,22 +162,32 @@ class Librarian:
                 raise TooLarge(f"the image unpacks to more than max_image_mb, {most_mb}") from None
             if layer.digest not in (None, found.digest):
                 raise refusal(f"the layer {layer.digest} does not match its digest")
+            if layer.digest is None and not found.has_end:
+                raise refusal(f"{layer.archive} is cut short: it lacks the end of a tar file")
             key = found.digest.removeprefix("sha256:")
             self._cache.adopt(key, scratch / "root", found.size_bytes)
-        return found
+        return found.digest, found.size_bytes
 
     def _store(self, image: Image, archives: dict[str, Path], before: Container[str]) -> None:
         with self._cache.scratch() as scratch, self._changing():
             stored = self._catalog.layer_sizes()
-            if any(digest in before and digest not in stored for digest in image.layers):
-                raise Conflict("one of the image's layers was removed meanwhile: add it again")
+            # A layer that was stored before has not been checked in this copy.
+            for digest in image.layers:
+                if digest not in stored and (digest in before or digest not in archives):
+                    raise Conflict(
+                        f"the layer {digest[:19]} is no longer in the store: add its image again"
+                    )
             new = {
                 digest: _compressed(archive, scratch / digest)
                 for digest, archive in archives.items()
                 if digest not in stored
             }
-            total_bytes = sum(stored.values()) + sum(path.stat().st_size for path in new.values())
-            if new and total_bytes > self._settings.image_store_mb << 20:
+            room_bytes = self._settings.image_store_mb << 20
+            room_bytes -= sum(path.stat().st_size for path in new.values())
+            if new and sum(stored.values()) > room_bytes:
+                self._catalog.remove_layers(self._catalog.abandoned_layers() - {*image.layers})
+                stored = self._catalog.layer_sizes()
+            if new and sum(stored.values()) > room_bytes:
                 raise TooLarge(
                     f"the store of images would pass image_store_mb, {self._settings.image_store_mb}: "
                     "raise it, or remove images"

@@ -111,6 +111,13 @@ class Catalog:
         found = self._list("layers").items()
         return {f"sha256:{name}": size for name, size in found if not name.startswith(_PARTIAL)}
 
+    def abandoned_layers(self) -> set[str]:
+        """Those that no image has and no add is about to name: an interrupted one left them."""
+        unused = set(self.layer_sizes()).difference(*(image.layers for image in self.images()))
+        with self._system() as system:
+            times = {one: system.modified(self._layer_path(one)).timestamp() for one in unused}
+        return {one for one in unused if time.time() - times[one] > _ABANDONED_SECONDS}
+
     def store_layer(self, digest: str, archive: Path) -> None:
         self._put(archive, self._layer_path(digest))
 

@@ -9,6 +9,7 @@ import contextlib
 import errno
 import gzip
 import hashlib
+import itertools
 import lzma
 import os
 import posixpath
@@ -31,6 +32,7 @@ _WHITEOUT, _OPAQUE_MARK = ".wh.", ".wh..wh..opq"
 # What an entry counts for at least, which also bounds their number.
 _BLOCK_BYTES = 4096
 _MOST_HEADER_BYTES = 1 << 20
+_LONG_HEADER = "the archive has a header of more than 1 MB"
 _CHUNK_BYTES = 1 << 20
 _LAST_SECOND = 1 << 33
 
@@ -39,6 +41,8 @@ class Unpacked(NamedTuple):
     # Of the uncompressed tar.
     digest: str
     size_bytes: int
+    # Some tools leave out the mark at a tar's end, and so does a copy that was cut short.
+    has_end: bool
 
 
 def unpack_layer(archive: Path, target: Path, most_bytes: int) -> Unpacked:
@@ -54,14 +58,20 @@ def unpack_layer(archive: Path, target: Path, most_bytes: int) -> Unpacked:
             with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r:") as tar:
                 while member := tar.next():
                     cast(Any, tar).members.clear()  # tarfile would keep every header.
+                    if (
+                        sum(map(len, itertools.chain(*tar.pax_headers.items())))
+                        > _MOST_HEADER_BYTES
+                    ):
+                        raise refusal(_LONG_HEADER)
                     stream.allow(member.size)
                     layer.add(member, tar)
                     stream.allow(0)
+                has_end = stream.tell() >= tar.offset + tarfile.BLOCKSIZE
         except (tarfile.TarError, RecursionError, ValueError) as error:
             raise refusal(f"the archive is not a whole tar file: {error}") from None
         stream.read_padding()
         layer.finish()
-    return Unpacked(f"sha256:{stream.hash.hexdigest()}", layer.size_bytes)
+    return Unpacked(f"sha256:{stream.hash.hexdigest()}", layer.size_bytes, has_end)
 
 
 def decompressed(path: Path) -> IO[bytes]:
@@ -115,7 +125,7 @@ class _Stream:
 
     def read(self, size: int) -> bytes:
         if size < 0 or self._position + size > self._end:
-            raise refusal("the archive has a header of more than 1 MB")
+            raise refusal(_LONG_HEADER)
         with naming_damage():
             data = self._file.read(size)
         self.hash.update(data)

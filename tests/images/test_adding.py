@@ -160,6 +160,41 @@ def test_the_store_is_bounded(settings, tmp_path):
     assert Images(small).catalog.names() == ["one"]
 
 
+def test_what_an_interrupted_add_left_makes_room_after_a_day(settings, tmp_path):
+    small = replace(settings, image_store_mb=1)
+    add(small, tmp_path, "kept", LOW)
+    add(small, tmp_path, "interrupted", tar_of(file("a", os.urandom(600_000))))
+    Images(small).catalog.forget("interrupted")
+    large = tar_of(file("a", os.urandom(600_000)))
+    with pytest.raises(TooLarge):  # Another host may be about to name that layer.
+        add(small, tmp_path, "two", large)
+    for path in (tmp_path / "store/layers").iterdir():
+        os.utime(path, (0, 0))
+
+    add(small, tmp_path, "two", large)
+
+    assert set(Images(small).catalog.layer_sizes()) == {digest_of(LOW), digest_of(large)}
+
+
+def test_nothing_goes_on_a_base_that_has_lost_a_layer(settings, tmp_path):
+    add(settings, tmp_path, "base", LOW)
+    (tmp_path / "store/layers" / digest_of(LOW)[7:]).unlink()
+    (tmp_path / "more.tar").write_bytes(HIGH)
+
+    with pytest.raises(InvalidInput, match="is no longer in the store"):
+        Librarian(settings).add(tmp_path / "more.tar", "more", Changes(base="base"))
+
+
+@pytest.mark.parametrize("length", [1024, 1100])
+def test_a_tar_that_is_cut_between_files_needs_a_digest_to_vouch_for_it(settings, tmp_path, length):
+    cut = tar_of(file("a", "a"), file("b", "b"))[:length]
+    (tmp_path / "root.tar").write_bytes(cut)
+
+    with pytest.raises(InvalidInput, match="cut short"):
+        Librarian(settings).add(tmp_path / "root.tar", "cut")
+    assert add(settings, tmp_path, "whole", cut).layers == (digest_of(cut),)
+
+
 def test_a_host_fetches_from_a_url_and_notices_damage(settings, tmp_path):
     remote = replace(settings, image_url=f"memory://{tmp_path.name}")
     image = add(remote, tmp_path, "one", LOW)

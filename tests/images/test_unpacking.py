@@ -196,3 +196,13 @@ def test_any_archive_is_unpacked_inside_its_folder_or_refused(entries, damage):
         for path, old in zip(watched, before, strict=True):
             new = path.stat()
             assert (new.st_ctime_ns, new.st_nlink) == (old.st_ctime_ns, old.st_nlink)
+
+
+def test_global_headers_do_not_pile_up_in_memory(tmp_path):
+    def header(number):
+        return tarfile.TarInfo.create_pax_global_header({f"key{number}": "x" * 600_000})
+
+    pieces = [header(number) + file(str(number))[0].tobuf() for number in range(3)]
+
+    with pytest.raises(InvalidInput, match="header of more than 1 MB"):
+        unpack(tmp_path, b"".join(pieces) + bytes(1024))
