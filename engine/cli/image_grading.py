@@ -1,7 +1,6 @@
 """`nsjudge grade` for the benchmarks whose tasks run in images."""
 
 import contextlib
-import gzip
 import itertools
 import time
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import Any
 
 import click
 
+from nsjudge.cli.grading_output import introduce, open_results
 from nsjudge.cli.output import note, progress
 from nsjudge.cores import default_worker_count
 from nsjudge.errors import InvalidInput
@@ -18,7 +18,7 @@ from nsjudge.evals.in_images import ImageTask
 from nsjudge.evals.in_images.grading import ImageGrading
 from nsjudge.evals.in_images.hosts import Host, open_host
 from nsjudge.evals.in_images.workload import ImageWorkload
-from nsjudge.evals.summary import count_of, short_list
+from nsjudge.evals.summary import short_list
 from nsjudge.images.adding import Librarian
 from nsjudge.images.image import look_up
 from nsjudge.records.results import ImageInfo
@@ -84,8 +84,7 @@ def grade_in_images(
             summary["warnings"] = warnings + summary["warnings"]
             summary["seconds"] = round(time.monotonic() - started_at, 3)
             if out:
-                opener: Any = gzip.open if out.suffix == ".gz" else open
-                with opener(out, "wb") as file:
+                with open_results(out) as file:
                     file.writelines(map(grading.line, range(len(workload.samples))))
             if report:
                 title = short_list([path.name for path in samples or problems])
@@ -137,12 +136,7 @@ def _ignored_by_jails(images: dict[str, ImageInfo]) -> list[str]:
 
 def _run(workload: ImageWorkload, grading: ImageGrading, warnings: list[str], workers: int) -> None:
     total = len(workload.samples)
-    counts = f"{count_of(total, 'sample')} of {count_of(len(workload.sampled), 'task')}"
-    note(f"Grading {counts} as {workload.kind.format}")
-    if grading.resumed:
-        note(f"Resuming after {count_of(grading.resumed, 'sample')}")
-    for warning in warnings:
-        note(f"warning: {warning}")
+    introduce(workload.kind.format, total, len(workload.sampled), grading, warnings)
     with (
         progress("Grading", total) as advance,
         contextlib.closing(grading.run(workers)) as outcomes,

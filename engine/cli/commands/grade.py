@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import gzip
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from typing import Any
 import click
 
 from nsjudge.cli import options
+from nsjudge.cli.grading_output import introduce, open_results
 from nsjudge.cli.local import open_judge
 from nsjudge.cli.output import note, print_json, print_table, printable, progress
 from nsjudge.errors import InvalidInput
@@ -158,7 +158,7 @@ def grade(
             )
         )
         warned = gaps(workload) + grading.warnings
-        _introduce(workload, grading, warned)
+        introduce(workload.kind.format, len(workload), len(workload.sampled), grading, warned)
         _judge_all(workload, grading, out)
         summary = summarise(workload, grading.tally, ks)
         summary["limits"] |= {
@@ -220,16 +220,6 @@ def _judges(settings: Settings, url: str | None) -> Judges:
     return Remote(url)
 
 
-def _introduce(workload: Workload, grading: Grading, warnings: Sequence[str]) -> None:
-    used = ", ".join(f"{name} {version}" for name, version in list(grading.versions.items())[1:])
-    counts = f"{count_of(len(workload), 'sample')} of {count_of(len(workload.sampled), 'task')}"
-    note(f"Grading {counts} as {workload.kind.format}, with {used}")
-    if grading.resumed:
-        note(f"Resuming after {count_of(grading.resumed, 'sample')}")
-    for warning in warnings:
-        note(f"warning: {warning}")
-
-
 def _judge_all(workload: Workload, grading: Grading, out: Path | None) -> None:
     if unanswered := grading.tasks_without_answers():
         with progress("Running the reference solutions, once", len(unanswered)) as advance:
@@ -247,8 +237,7 @@ def _judge_all(workload: Workload, grading: Grading, out: Path | None) -> None:
             advance(1, f"pass@1 {grading.tally.pass_at_1():.1%}")
             score_due_at = time.monotonic() + _SCORE_EVERY_SECONDS
 
-        opener: Any = gzip.open if out and out.suffix == ".gz" else open
-        file = stack.enter_context(opener(out, "wb")) if out else None
+        file = stack.enter_context(open_results(out)) if out else None
         for number, outcome in stack.enter_context(contextlib.closing(grading.outcomes(count_one))):
             if file:
                 file.write(grading.line(number, outcome))
