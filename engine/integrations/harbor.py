@@ -59,9 +59,8 @@ class NsjudgeEnvironment(BaseEnvironment):  # type: ignore[misc]
             )
         except InvalidInput as error:
             if error.code == "unknown_image" and not self.task_env_config.docker_image:
-                error.add_note(
-                    f"Build it with: nsjudge images build {own_name} {self.environment_dir}"
-                )  # type: ignore[attr-defined, unused-ignore]
+                hint = f"Run `nsjudge images build {self.environment_dir} --name {own_name}`"
+                error.add_note(hint)  # type: ignore[attr-defined, unused-ignore]
             raise
         if self._network_is_public and not self._machine.info.egress:
             self.logger.warning(
