@@ -16,7 +16,7 @@ from nsjudge.evals.in_images.hosts import Host
 from nsjudge.evals.in_images.task import ImageTask, Sample, Trial
 from nsjudge.evals.in_images.workload import ImageWorkload
 from nsjudge.evals.journal import Journal
-from nsjudge.evals.summary import USUAL_KS, Tally, scores_of
+from nsjudge.evals.summary import USUAL_KS, Tally, count_of, scores_of, short_list
 from nsjudge.evals.task import Outcome
 from nsjudge.records import Verdict
 from nsjudge.records.results import ImageInfo
@@ -26,14 +26,30 @@ from nsjudge.version import VERSION
 _PAUSES_SECONDS = (1, 5)
 # What a workspace lives beyond its task's own steps, for our commands and uploads.
 _SPARE_SECONDS = 1800
+# The errors that a sample can cause by what it does to the jail's files.
+_BROKEN_FILES = (
+    "conflict",
+    "file_not_found",
+    "invalid_file_name",
+    "not_a_folder",
+    "quota_exceeded",
+)
 
 
-def _require_alive(workspace: Any) -> None:
+def _is_lost(error: NsjudgeError) -> bool:
     """A workspace that is lost may be the host's fault."""
-    try:
-        workspace.files.describe("/dev")
-    except InvalidInput as error:
-        raise Gone(error.message) from None
+    return isinstance(error, Gone) or error.code == "not_found"
+
+
+def _without_result(outcomes: Mapping[str, Sequence[Outcome]]) -> list[str]:
+    """A log does not tell a sample that breaks the tests from an image in which they cannot run."""
+    names = [n for n, each in outcomes.items() for o in each if o.verdict == Verdict.RUNTIME_ERROR]
+    if not names:
+        return []
+    return [
+        f"the tests gave no result for {count_of(len(names), 'sample')}; if --references fails too, "
+        f"the task or its image is at fault: {short_list(list(dict.fromkeys(names)))}"
+    ]
 
 
 class ImageGrading:
@@ -90,7 +106,7 @@ class ImageGrading:
             except NsjudgeError as error:
                 if self._is_stopping.is_set():
                     raise
-                if isinstance(error, InvalidInput) and not isinstance(error, Gone):
+                if isinstance(error, InvalidInput) and not _is_lost(error):
                     raise InvalidInput(f"{task.id}: {error.message}", error.code) from None
                 if (pause_seconds := next(pauses, None)) is None:
                     raise SandboxError(f"{task.id} could not be graded: {error.message}") from None
@@ -112,9 +128,8 @@ class ImageGrading:
                     raise Cancelled("cancelled")
                 return task.grade(trial, sample.text)
             except InvalidInput as error:
-                if error.code == "limit_too_large" or not trial.is_changed_by_sample:
+                if error.code not in _BROKEN_FILES or not trial.is_changed_by_sample:
                     raise
-                _require_alive(workspace)
                 return Outcome(Verdict.RUNTIME_ERROR, f"it broke its jail's files: {error.message}")
             finally:
                 self._open.discard(workspace)
@@ -153,7 +168,11 @@ class ImageGrading:
             tally.add(sample.task_id, outcome)
         ks = sorted({1, *(ks or [k for k in USUAL_KS if k <= max(tally.samples.values())])})
         fewest = min(tally.samples.values())
-        short = [f"pass@{k} needs {k} samples of each task, and one has {fewest}" for k in ks]
+        short = [
+            f"pass@{k} needs {k} samples of each task, and one has {fewest}"
+            for k in ks
+            if k > fewest
+        ]
         failing = [name for name in tasks if not tally.passed[name]]
         return {
             "format": workload.kind.format,
@@ -169,7 +188,7 @@ class ImageGrading:
             "unknown_tasks": dict(workload.unknown),
             "unrunnable_tasks": workload.unrunnable,
             "unselected_samples": workload.unselected_samples,
-            "warnings": [said for k, said in zip(ks, short, strict=True) if k > fewest],
+            "warnings": short + _without_result(outcomes),
             "evidence": "in_image",
             "limits": {
                 "wall_seconds": max(map(self._seconds_of, tasks.values())),

@@ -1,5 +1,6 @@
 """Harbor and Terminal-Bench: a script works in the task's image, and a verifier writes its reward."""
 
+import contextlib
 import json
 import math
 import os
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from nsjudge import diskcache
-from nsjudge.errors import InvalidInput
+from nsjudge.errors import InvalidInput, NotFound
 from nsjudge.evals.files import invalid_record
 from nsjudge.evals.in_images.harbor_config import Healthcheck, read_config, with_defaults
 from nsjudge.evals.in_images.task import (
@@ -28,6 +29,7 @@ from nsjudge.records import Verdict
 _CONFIG = "task.toml"
 _VERIFIER_SECONDS = 600
 _REWARDS = "/logs/verifier"
+_REWARD_FILES = (f"{_REWARDS}/reward.json", f"{_REWARDS}/reward.txt")
 _MOST_REWARD_BYTES = 64 << 10
 _DOWNLOADING = re.compile(
     rb"(?m)^[^#\n]*\b(uvx|(curl|wget) .*https://|(apt|apt-get|pip3?|npm) .*install)\b"
@@ -36,14 +38,19 @@ _DOWNLOADS = (
     "seem to download their verifier, and give 0 unless the image or workspace_egress has it"
 )
 _MAY_USE_NETWORK = "may use the network, of which only workspace_egress is open"
+_NARROWS_NETWORK = "limit the network to some hosts or to one step, but get all of workspace_egress"
 
 
 def _task_folders(path: Path) -> list[Path]:
     """Harbor keeps a downloaded data set's tasks one or two folders down."""
-    for pattern in ("", "*/", "*/*/"):
-        if found := sorted(path.glob(pattern + _CONFIG)):
-            return [config.parent for config in found]
-    return []
+    found = [c.parent for depth in range(3) for c in sorted(path.glob("*/" * depth + _CONFIG))]
+    folders = set(found)
+    return [folder for folder in found if folders.isdisjoint(folder.parents)]
+
+
+def _start_of(script: Path) -> bytes:
+    with script.open("rb") as file:
+        return file.read(1 << 20)
 
 
 class HarborTask(ImageTask):
@@ -52,6 +59,7 @@ class HarborTask(ImageTask):
     text_fields = ("script", "solution", "completion")
     fraction_name = "reward"
     steps = 2
+    shares_samples = True
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -67,11 +75,12 @@ class HarborTask(ImageTask):
         self.wall_seconds = self._agent_seconds + self._verifier_seconds
         self.has_reference = (folder / "solution/solve.sh").is_file()
         self.obstacle = config.obstacle() or self._obstacle_in_files()
-        self.may_use_network = config.may_use_network()
+        self.may_use_network = config.networks() != {"no-network"}
         if not self.obstacle and self.may_use_network:
-            with (folder / "tests/test.sh").open("rb") as verifier:
-                seems_to_download = _DOWNLOADING.search(verifier.read(1 << 20))
+            seems_to_download = _DOWNLOADING.search(_start_of(folder / "tests/test.sh"))
             self.caveats = [_DOWNLOADS if seems_to_download else _MAY_USE_NETWORK]
+            if config.networks() != {"public"}:
+                self.caveats = [*self.caveats, _NARROWS_NETWORK]
 
     def _obstacle_in_files(self) -> str | None:
         folder = self._folder
@@ -86,6 +95,9 @@ class HarborTask(ImageTask):
                 return f"has a file that cannot be read, {path.relative_to(folder)}"
             if path.is_symlink() and not path.resolve().is_relative_to(folder.resolve()):
                 return f"has a link that leaves its folder, {path.relative_to(folder)}"
+        for name in ("tests/test.sh", "solution/solve.sh"):
+            if (folder / name).is_file() and re.match(rb".*\r\n", _start_of(folder / name)):
+                return f"has CRLF line ends in {name}, which Bash misreads"
         return None
 
     @property
@@ -129,14 +141,17 @@ class HarborTask(ImageTask):
             script = text.removeprefix("\ufeff").replace("\r\n", "\n")
             trial.files.write("/solution/solve.sh", script.encode(errors="replace"))
             variables = {}
+        has_own_tests = trial.chore("test -e /tests").exit_code == 0
         solve = "chmod +x /solution/solve.sh; /solution/solve.sh"
         trial.is_changed_by_sample = True
         solved = trial.run(solve, self._agent_seconds, folder, shared | variables)
 
         # As in Harbor, the verifier runs however the solution ended.
-        cleared = trial.chore(f"rm -rf {_REWARDS}/reward.{{txt,json}} && mkdir -p {_REWARDS}", "/")
-        if cleared.exit_code != 0:
-            return Outcome(Verdict.RUNTIME_ERROR, f"{_REWARDS} is broken: {last_words(cleared)}")
+        # The solution may have replaced any program, so these steps use none of the image's.
+        trial.files.make_folder(_REWARDS)
+        for path in [*_REWARD_FILES, *([] if has_own_tests else ["/tests"])]:
+            with contextlib.suppress(NotFound):
+                trial.files.delete(path)
         trial.files.upload_folder(self._folder / "tests", "/tests")
         variables = shared | with_defaults(config.verifier.env)
         verify = "chmod +x /tests/test.sh; /tests/test.sh"
@@ -162,7 +177,7 @@ class HarborTask(ImageTask):
             f"mkdir -p /logs/{{agent,verifier,artifacts}} {folder} && cd {folder} && pwd"
         )
         if made.exit_code != 0:
-            raise InvalidInput(f"its image cannot be used: {last_words(made) or made.message}")
+            raise InvalidInput(f"its image cannot be used: {last_words(made)}")
         folder = (made.stdout or "/").strip()
         if self._uploads_environment:
             trial.files.upload_folder(self._folder / "environment", folder)
@@ -186,23 +201,34 @@ def _wait_until_healthy(
 
 def _read_reward(trial: Trial) -> float:
     """Raises ValueError with the rest of a sentence about the verifier."""
-    for name in ("reward.json", "reward.txt"):
-        path = f"{_REWARDS}/{name}"
-        found = trial.chore(f"test -f {path} && head -c {_MOST_REWARD_BYTES} {path}", "/")
-        if found.exit_code == 0:
-            return parse_reward(found.stdout or "", name)
+    for path in _REWARD_FILES:
+        try:
+            size_bytes = trial.files.describe(path).size_bytes
+        except NotFound as error:
+            if error.code != "file_not_found":
+                raise
+            continue
+        if size_bytes > _MOST_REWARD_BYTES:
+            raise ValueError(f"wrote more than {_MOST_REWARD_BYTES >> 10} kB to {path}")
+        return parse_reward(trial.files.read(path).decode(errors="replace"), path)
     raise ValueError("wrote no reward")
 
 
 def parse_reward(text: str, file_name: str) -> float:
-    """Of several named rewards the one named `reward` counts, and else their mean."""
+    """Of several named rewards the one named `reward` counts, and else their mean.
+
+    One above 1 may be a count or a time, and would lift that mean to a pass.
+    """
     try:
         rewards = json.loads(text) if file_name.endswith(".json") else float(text)
         if isinstance(rewards, dict):
             values = [rewards["reward"]] if "reward" in rewards else list(rewards.values())
         else:
             values = [rewards]
-        if values and all(isinstance(v, int | float) and math.isfinite(v) for v in values):
+        most = math.inf if len(values) == 1 else 1
+        if values and all(
+            isinstance(v, int | float) and math.isfinite(v) and v <= most for v in values
+        ):
             return math.fsum(values) / len(values)
     except (ValueError, RecursionError, OverflowError):
         pass

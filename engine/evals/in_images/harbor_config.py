@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -18,6 +18,7 @@ else:
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Pause = Annotated[float, Meta(ge=0, le=3600)]
 Size = Annotated[int, Meta(ge=1, le=1 << 24)]
+Network = Literal["public", "allowlist", "no-network"]
 _MOST_BYTES = 1 << 20
 _UNITS_MB = {"G": 1024, "M": 1, "K": 1 / 1024}
 _TEMPLATE = re.compile(r"\$\{([^}:]+)(?::-(.*))?\}")
@@ -27,7 +28,7 @@ class Phase(Struct, kw_only=True):
     timeout_sec: Seconds | None = None
     env: dict[str, str] = {}
     user: str | int | None = None
-    network_mode: str | None = None
+    network_mode: Network | None = None
 
 
 class Verifier(Phase, kw_only=True):
@@ -56,7 +57,7 @@ class Environment(Struct, kw_only=True):
     storage: str | None = None
     gpus: int | None = None
     tpu: dict[str, Any] | None = None
-    network_mode: str | None = None
+    network_mode: Network | None = None
     allow_internet: bool | None = None
     healthcheck: Healthcheck | None = None
 
@@ -90,11 +91,12 @@ class Config(Struct, kw_only=True):
         }
         return next((what for what, is_asked in asked.items() if is_asked), None)
 
-    def may_use_network(self) -> bool:
+    def networks(self) -> set[str]:
+        """The modes of the solution and of the verifier."""
         environment = self.environment
         usual = "no-network" if environment.allow_internet is False else "public"
         modes = (phase.network_mode for phase in (self.agent, self.verifier))
-        return any((mode or environment.network_mode or usual) != "no-network" for mode in modes)
+        return {mode or environment.network_mode or usual for mode in modes}
 
 
 def with_defaults(variables: dict[str, str]) -> dict[str, str]:

@@ -12,9 +12,14 @@ _PATCHED = re.compile(
 )
 _TEST_FOLDER = re.compile(r"(?:.*?/)??(?:tests?|testing|specs?|__tests__|\w+_tests?)(?=/)")
 # Test runners load these by their name, wherever they are.
-_HOOKS = re.compile(r"conftest\.py|\.?pytest\.(ini|toml)|(site|user)customize\.py")
+_HOOKS = re.compile(
+    r"conftest\.py|(site|user)customize\.py|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg"
+    r"|pyproject\.toml|(jest|vitest|karma)\.conf(ig)?\.\w+|\.mocharc\.\w+|\.rspec|phpunit\.xml.*"
+)
 _LIST_FILE = "/tmp/.nsjudge-paths"
-_GIT = "git -c safe.directory='*' -c user.name=nsjudge -c user.email=nsjudge --literal-pathspecs"
+_INDEX, _INDEX_PATH = "/tmp/.nsjudge-index", "rev-parse --git-path index"
+_GIT = "git -c safe.directory='*'"
+_OUR_GIT = f"env GIT_INDEX_FILE={_INDEX} {_GIT}"
 
 
 def patched_files(patch: str) -> set[str]:
@@ -32,7 +37,8 @@ class Protected:
         self._tests = patched_files(test_patch)
         self._free = patched_files(reference)
         self._named = {posixpath.normpath(path) for path in named}
-        self._folders = {found[0] for path in self._tests if (found := _TEST_FOLDER.match(path))}
+        found = map(_TEST_FOLDER.match, self._tests | self._named)
+        self._folders = {folder[0] for folder in found if folder}
         # A link in place of one of these would replace all that is below it.
         self._above = {
             path.rsplit("/", count)[0]
@@ -51,35 +57,42 @@ class Protected:
 
 
 class Repository:
-    """A checkout as its image has it, which may differ from its last commit."""
+    """A checkout as its image has it, which may differ from its last commit.
 
-    def __init__(self, trial: Trial, folder: str) -> None:
-        self._trial, self._folder = trial, folder
-        noted = trial.chore(f"{_GIT} update-index -q --refresh; {_GIT} stash create", folder)
-        if noted.exit_code != 0:
-            raise InvalidInput(f"the image has no Git repository in {folder}: {last_words(noted)}")
-        self._commit = (noted.stdout or "").strip() or "HEAD"
-        self._untracked = self._paths("ls-files --others")
+    An index of our own notes it, with those of the tests' files that Git does not track.
+    """
+
+    def __init__(self, trial: Trial, folder: str, protected: Protected) -> None:
+        self._trial, self._folder, self._protected = trial, folder, protected
+        try:
+            self._run(f"{_GIT} update-index -q --refresh; cp -p $({_GIT} {_INDEX_PATH}) {_INDEX}")
+            self._run(f"{_OUR_GIT} add -u")
+            self._untracked = self._paths("ls-files --others")
+            self._for_each(self._of_tests(self._untracked), f"{_OUR_GIT} update-index --add")
+        except ValueError as error:
+            raise InvalidInput(f"the image has no Git repository in {folder}: {error}") from None
+
+    def _run(self, script: str) -> None:
+        done = self._trial.chore(script, self._folder)
+        if done.exit_code != 0:
+            raise ValueError(last_words(done))
 
     def _paths(self, command: str) -> set[bytes]:
-        listed = self._trial.chore(f"{_GIT} {command} -z > {_LIST_FILE}", self._folder)
-        if listed.exit_code != 0:
-            raise ValueError(f"git {command} failed: {last_words(listed)}")
+        self._run(f"{_OUR_GIT} {command} -z > {_LIST_FILE}")
         return set(filter(None, self._trial.files.read(_LIST_FILE).split(b"\0")))
 
-    def _for_each(self, paths: Iterable[bytes], command: str) -> None:
-        self._trial.files.write(_LIST_FILE, b"\0".join(sorted(paths)))
-        done = self._trial.chore(f"xargs -0 -r {command} -- < {_LIST_FILE}", self._folder)
-        if done.exit_code != 0:
-            raise ValueError(f"{command} failed: {last_words(done)}")
+    def _for_each(self, paths: set[bytes], command: str) -> None:
+        if paths:
+            self._trial.files.write(_LIST_FILE, b"\0".join(sorted(paths)))
+            self._run(f"xargs -0 {command} -- < {_LIST_FILE}")
 
-    def undo(self, protected: Protected) -> list[str]:
+    def _of_tests(self, paths: set[bytes]) -> set[bytes]:
+        return {path for path in paths if path.decode(errors="replace") in self._protected}
+
+    def undo(self) -> list[str]:
         """Returns the paths that were put back. Raises ValueError if the checkout is broken."""
-        difference = f"diff --name-only --no-renames {self._commit}"
-        changed = self._paths(difference) | (self._paths("ls-files --others") - self._untracked)
-        wrong = {path for path in changed if path.decode(errors="replace") in protected}
-        if wrong:
-            self._for_each(wrong, "rm -rf")
-            old = wrong & self._paths(f"{difference} --diff-filter=a")
-            self._for_each(old, f"{_GIT} checkout -q {self._commit}")
-        return sorted(path.decode(errors="replace") for path in wrong)
+        changed = self._of_tests(self._paths("diff --name-only"))
+        added = self._of_tests(self._paths("ls-files --others") - self._untracked)
+        self._for_each(changed | added, "rm -rf")
+        self._for_each(changed, f"{_OUR_GIT} checkout-index -f")
+        return sorted(path.decode(errors="replace") for path in changed | added)

@@ -1,6 +1,7 @@
 """SWE-bench: a patch resolves an instance if the repository's listed tests then pass."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,14 @@ from nsjudge.evals import files
 from nsjudge.evals.files import Record
 from nsjudge.evals.in_images import swe_package
 from nsjudge.evals.in_images.protection import Protected, Repository
-from nsjudge.evals.in_images.task import MOST_LOG_MB, ImageTask, Trial, last_words, stopped
+from nsjudge.evals.in_images.task import (
+    MOST_LOG_MB,
+    ImageTask,
+    Trial,
+    ending_of,
+    last_words,
+    stopped,
+)
 from nsjudge.evals.summary import short_list
 from nsjudge.evals.task import PASSED, Outcome
 from nsjudge.records import Verdict
@@ -21,7 +29,17 @@ from nsjudge.records.workspaces import CallResult
 
 _FOLDER = "/testbed"
 _PATCH_FILE, _SCRIPT_FILE = "/tmp/patch.diff", "/eval.sh"
-_PROGRAMS = "git patch sed head xargs rm"
+_PROGRAMS = "git patch cp env head ls rm sed xargs"
+# Unlike Git, `patch` writes into .git, where a hook or a setting could change the tests later.
+_GIT_WAS_CHANGED = 99
+_GUARDING_GIT = (
+    "state() {{ ls -lRA --full-time .git; }}; before=$(state); {}; status=$?; "
+    f'[ "$before" = "$(state)" ] && exit $status; exit {_GIT_WAS_CHANGED}'
+)
+# The script goes on when `git apply` fails, and would then run the old tests.
+_NOT_APPLIED = re.compile(
+    r"^error: (.+: (patch does not apply|already exists in working directory))$", re.MULTILINE
+)
 _LISTS = ("FAIL_TO_PASS", "PASS_TO_PASS")
 _TEXTS = ("instance_id", "repo", "base_commit", "test_patch")
 _OPTIONAL_TEXTS = ("patch", "version", "eval_script", "log_parser", "eval_type", "image")
@@ -51,6 +69,7 @@ class SweBenchTask(ImageTask):
     text_fields = ("model_patch", "patch")
     fraction_name = "tests_passed"
     steps = 1
+    shares_samples = False
 
     def __init__(self, row: Record) -> None:
         self.id = row["instance_id"]
@@ -113,14 +132,12 @@ class SweBenchTask(ImageTask):
         patch = self._reference if text is None else text
         checked = trial.chore(f"hash {_PROGRAMS}")
         if checked.exit_code != 0:
-            raise InvalidInput(
-                f"its image cannot be used: {last_words(checked) or checked.message}"
-            )
-        repository = Repository(trial, _FOLDER)
+            raise InvalidInput(f"its image cannot be used: {last_words(checked)}")
+        repository = Repository(trial, _FOLDER, self._protected())
         if failure := _apply(trial, patch):
             return failure
         try:
-            undone = repository.undo(self._protected())
+            undone = repository.undo()
         except ValueError as error:
             return Outcome(Verdict.COMPILE_ERROR, f"the patch breaks the repository: {error}")
         outcome = self._test(trial, patch)
@@ -132,23 +149,39 @@ class SweBenchTask(ImageTask):
     def _protected(self) -> Protected:
         tests = [*self._spec.FAIL_TO_PASS, *self._spec.PASS_TO_PASS]
         named = [test.partition("::")[0] for test in tests if "::" in test]
-        named += swe_package.test_commands(self._spec.eval_script).split()
+        named += swe_package.between_marks(self._spec.eval_script).split()
         return Protected(self._test_patch, self._reference, named)
 
     def _test(self, trial: Trial, patch: str) -> Outcome:
-        trial.files.write(_SCRIPT_FILE, self._spec.eval_script)
+        script = swe_package.Script(self._spec)
+        trial.files.write(_SCRIPT_FILE, script.text)
         ran, log = trial.run_for_log(f"bash {_SCRIPT_FILE}", self.wall_seconds, _FOLDER)
         if failure := stopped(ran, "the tests"):
             return failure
         if log is None:
             problem = f"the tests printed more than {MOST_LOG_MB} MB"
             return Outcome(Verdict.OUTPUT_LIMIT_EXCEEDED, problem)
-        report = swe_package.report(self._spec, patch, log)
-        if report["resolved"]:
+        before, tested = script.split(log)
+        try:
+            report = swe_package.report(self._spec, patch, tested)
+        except ValueError as error:
+            said = ending_of(swe_package.between_marks(tested) or log)
+            return Outcome(Verdict.RUNTIME_ERROR, f"{error}: {said}")
+        if report.is_resolved:
             return PASSED
-        if "tests_status" not in report:
-            return Outcome(Verdict.RUNTIME_ERROR, "the log shows no whole run of the tests")
-        return _unresolved({name: report["tests_status"][name] for name in _LISTS})
+        if found := _NOT_APPLIED.search(before):
+            return Outcome(Verdict.RUNTIME_ERROR, f"test_patch failed: {ending_of(found[1])}")
+        return self._unresolved(report.failed)
+
+    def _unresolved(self, failed: dict[str, list[str]]) -> Outcome:
+        counts = {name: len(getattr(self._spec, name)) for name in _LISTS}
+        said = [
+            f"{len(tests)} of {counts[name]} in {name} failed: {short_list(tests)}"
+            for name, tests in failed.items()
+            if tests
+        ]
+        fraction = 1 - sum(map(len, failed.values())) / max(sum(counts.values()), 1)
+        return Outcome(Verdict.WRONG_ANSWER, "; ".join(said), fraction=fraction)
 
 
 def _apply(trial: Trial, patch: str) -> Outcome | None:
@@ -159,23 +192,17 @@ def _apply(trial: Trial, patch: str) -> Outcome | None:
     for command in swe_package.apply_commands():
         if failures:
             trial.chore("git checkout -- . ; git clean -fd", _FOLDER)
-        tried = trial.chore(f"{command} {_PATCH_FILE} 2>&1", _FOLDER)
+        script = f"{command} {_PATCH_FILE} 2>&1"
+        is_guarded = not command.startswith("git ")
+        tried = trial.chore(_GUARDING_GIT.format(script) if is_guarded else script, _FOLDER)
         trial.log.append(f"$ {command}\n{tried.stdout}")
+        if failure := stopped(tried, "applying the patch"):
+            return failure
+        if tried.exit_code == _GIT_WAS_CHANGED:
+            return Outcome(Verdict.COMPILE_ERROR, "the patch changes the folder .git")
         if tried.exit_code == 0:
             return None
         failures.append(tried)
     if trial.chore(f"git apply --check --reverse {_PATCH_FILE}", _FOLDER).exit_code == 0:
         return None
     return Outcome(Verdict.COMPILE_ERROR, f"the patch does not apply: {last_words(failures[0])}")
-
-
-def _unresolved(status: dict[str, dict[str, list[str]]]) -> Outcome:
-    counts = {name: len(tests["success"]) + len(tests["failure"]) for name, tests in status.items()}
-    said = [
-        f"{len(failed)} of {counts[name]} in {name} failed: {short_list(failed)}"
-        for name, tests in status.items()
-        if (failed := tests["failure"])
-    ]
-    passed = sum(len(tests["success"]) for tests in status.values())
-    fraction = passed / max(sum(counts.values()), 1)
-    return Outcome(Verdict.WRONG_ANSWER, "; ".join(said), fraction=fraction)

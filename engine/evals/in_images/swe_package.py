@@ -5,14 +5,19 @@ From version 5 an instance holds its own script. Version 4 makes one from the re
 
 import functools
 import importlib
+import secrets
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import yaml
 
 from nsjudge.errors import InvalidInput
-from nsjudge.evals.files import Record
+from nsjudge.evals.files import Record, invalid_record
 
 _OWN_SCRIPT_FIELDS = ("eval_script", "log_parser", "eval_type", "image")
+# Other data sets say in these how their tests are run or read, and version 4 would not look.
+_OWN_WAY_FIELDS = ("eval_script", "log_parser", "eval_type", "install_config", "test_cmds")
 
 
 def _module(name: str) -> Any:
@@ -39,14 +44,18 @@ def apply_commands() -> list[str]:
     return list(_module(".harness.run_evaluation").GIT_APPLY_CMDS)
 
 
-def test_commands(script: str) -> str:
-    """Returns the part of the script that runs the tests."""
+def between_marks(text: str) -> str:
+    """Returns the part of a script that runs the tests, or of a log that they printed."""
     marks = _module(".harness.constants")
-    return script.partition(marks.START_TEST_OUTPUT)[2].partition(marks.END_TEST_OUTPUT)[0]
+    return text.partition(marks.START_TEST_OUTPUT)[2].partition(marks.END_TEST_OUTPUT)[0]
 
 
 def read_task_repository(folder: Path) -> list[Record]:
-    return list(_module(".task.repo").load_task_repo(folder))
+    load = _module(".task.repo").load_task_repo
+    try:
+        return list(load(folder))
+    except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
+        raise invalid_record(str(folder), error) from None
 
 
 def test_spec(row: Record, repository_folder: str) -> Any:
@@ -66,8 +75,8 @@ def test_spec(row: Record, repository_folder: str) -> Any:
 
 def _made_spec(row: Record, folder: str) -> Any:
     """The package's own `make_test_spec` also downloads what an image is built from."""
-    if row.get("eval_script"):
-        raise ValueError(f"has its own `eval_script`, which swebench {version()} would ignore")
+    if own := [name for name in _OWN_WAY_FIELDS if row.get(name)]:
+        raise ValueError(f"has its own `{own[0]}`, which swebench {version()} would ignore")
     constants, repo = _module(".harness.constants"), row["repo"]
     specs = constants.MAP_REPO_VERSION_TO_SPECS.get(repo, {}).get(row.get("version"))
     if specs is None:
@@ -94,11 +103,52 @@ def image_of(spec: Any) -> str:
     return str(spec.instance_image_key if _makes_scripts() else spec.image)
 
 
-def report(spec: Any, patch: str, log: str) -> Record:
-    """Its `tests_status` is missing if the log shows no true run of the tests."""
+class Script:
+    """An instance's script, whose mark for the start of the tests cannot be forged.
+
+    The script prints the patch first, and the package would take a log in that for the real one.
+    """
+
+    def __init__(self, spec: Any) -> None:
+        self._secret = secrets.token_hex(16)
+        start = _module(".harness.constants").START_TEST_OUTPUT
+        self.text: str = spec.eval_script.replace(start, self._secret + start)
+
+    def split(self, log: str) -> tuple[str, str]:
+        """Returns what was printed before the tests began, and the rest."""
+        before, _, rest = log.partition(self._secret)
+        return before, rest.replace(self._secret, "")
+
+
+class Report(NamedTuple):
+    is_resolved: bool
+    # Of each list of tests, those that count against the patch.
+    failed: dict[str, list[str]]
+
+
+def report(spec: Any, patch: str, log: str) -> Report:
+    """Raises ValueError if the log shows no true run of the tests."""
+    grading = _module(".harness.grading")
     prediction = {"instance_id": spec.instance_id, "model_patch": patch}
     with tempfile.NamedTemporaryFile("w", errors="replace") as file:
         file.write(log)
         file.flush()
-        reports = _module(".harness.grading").get_eval_report(spec, prediction, file.name, True)
-    return dict(reports[spec.instance_id])
+        try:
+            found = grading.get_eval_report(spec, prediction, file.name, True)[spec.instance_id]
+            # Version 4 takes a log without tests for a run in which they all failed.
+            has_run = found["resolved"] or grading.get_logs_eval(spec, file.name)[0]
+        except (LookupError, ValueError, AttributeError, TypeError, AssertionError) as error:
+            raise ValueError(f"swebench's parser fails on the log with {error!r}") from None
+    if not has_run:
+        reason = found.get("infra_failure_reason")
+        raise ValueError(
+            f"the log shows no whole run of the tests{f' ({reason})' if reason else ''}"
+        )
+    status = found["tests_status"]
+    # Version 4 overlooks a test that was skipped, so that skipping them all would resolve.
+    mended = set(status["FAIL_TO_PASS"]["success"])
+    failed = {
+        "FAIL_TO_PASS": [test for test in spec.FAIL_TO_PASS if test not in mended],
+        "PASS_TO_PASS": status["PASS_TO_PASS"]["failure"],
+    }
+    return Report(found["resolved"] and not failed["FAIL_TO_PASS"], failed)

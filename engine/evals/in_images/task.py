@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from nsjudge.errors import SandboxError
 from nsjudge.evals.files import Record
 from nsjudge.evals.task import Outcome
 from nsjudge.records import Verdict
@@ -90,6 +91,8 @@ class Trial:
             timeout_seconds=seconds,
             keep_output_kb=_KEPT_KB,
         )
+        if result.verdict == Verdict.JUDGE_ERROR:
+            raise SandboxError(result.message or "the sandbox failed")
         return result
 
 
@@ -101,8 +104,13 @@ def stopped(result: CallResult, what: str) -> Outcome | None:
 
 
 def last_words(result: CallResult) -> str:
-    said = result.stdout_tail or result.stdout or result.stderr or ""
-    return " ".join(said.strip()[-300:].split())
+    """Says why a command failed."""
+    said = "" if result.verdict in _LIMITS else result.stdout_tail or result.stdout or result.stderr
+    return ending_of(said or result.message or "")
+
+
+def ending_of(text: str) -> str:
+    return " ".join(text.strip()[-300:].split())
 
 
 class ImageTask(ABC):
@@ -116,6 +124,8 @@ class ImageTask(ABC):
     fraction_name: ClassVar[str]
     # How many steps have a time limit.
     steps: ClassVar[int]
+    # Whether it makes sense to try one sample on many tasks.
+    shares_samples: ClassVar[bool]
 
     id: str
     image: str

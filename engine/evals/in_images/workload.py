@@ -11,6 +11,7 @@ from nsjudge.evals.in_images.task import ImageTask, Sample
 from nsjudge.evals.summary import count_of, short_list
 
 _MOST_TEXT_MB = 64
+_PLAIN_FILES = (".sh", ".patch", ".diff")
 
 
 class ImageWorkload:
@@ -46,8 +47,18 @@ class ImageWorkload:
                 self.samples.append(Sample(name, None, {self.kind.id_fields[0]: name}))
 
     def add_samples(self, paths: Sequence[Path], field: str | None, *, skip_unknown: bool) -> None:
+        """A script or a patch is for the task that it is named like.
+
+        If none is named so, each is for all tasks, where that makes sense.
+        """
+        is_named = any(path.stem in self._all for path in paths if path.suffix in _PLAIN_FILES)
+        is_for_all = not is_named and (self.kind.shares_samples or len(self.tasks) == 1)
         for path in paths:
-            for place, sample in self._read(path, field):
+            if path.suffix in _PLAIN_FILES:
+                found = self._from_plain_file(path, list(self.tasks) if is_for_all else [path.stem])
+            else:
+                found = self._from_records(path, field)
+            for place, sample in found:
                 if sample.task_id in self.tasks:
                     self.samples.append(sample)
                 elif sample.task_id in self._all:
@@ -60,10 +71,7 @@ class ImageWorkload:
                     )
                     raise files.invalid_record(place, problem)
 
-    def _read(self, path: Path, field: str | None) -> Iterator[tuple[str, Sample]]:
-        if path.suffix in (".sh", ".patch", ".diff"):
-            yield from ((str(path), sample) for sample in self._from_plain_file(path))
-            return
+    def _from_records(self, path: Path, field: str | None) -> Iterator[tuple[str, Sample]]:
         for place, record in files.records([path]):
             # Agents often write one object, with the predictions under their instances' ids.
             is_keyed = record and all(isinstance(value, dict) for value in record.values())
@@ -74,16 +82,15 @@ class ImageWorkload:
                 except ValueError as error:
                     raise files.invalid_record(where, error) from None
 
-    def _from_plain_file(self, path: Path) -> Iterator[Sample]:
-        """One that is named like a task is for that task, and any other for them all."""
+    def _from_plain_file(self, path: Path, names: list[str]) -> Iterator[tuple[str, Sample]]:
         if path.stat().st_size > _MOST_TEXT_MB << 20:
             raise files.invalid_record(str(path), f"is larger than {_MOST_TEXT_MB} MB")
         try:
             text = path.read_bytes().decode("utf-8-sig")
         except UnicodeError:
             raise files.invalid_record(str(path), "is not UTF-8: save it as UTF-8") from None
-        for name in [path.stem] if path.stem in self._all else self.tasks:
-            yield Sample(name, text, {self.kind.id_fields[0]: name, "file": str(path)})
+        for name in names:
+            yield str(path), Sample(name, text, {self.kind.id_fields[0]: name, "file": str(path)})
 
     def _sample(self, row: files.Record, key: str | None, field: str | None) -> Sample:
         task_id = next((row[name] for name in self.kind.id_fields if name in row), key)

@@ -10,8 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nsjudge.errors import InvalidInput
+from nsjudge.cli.image_grading import grade_in_images
+from nsjudge.errors import InvalidInput, SandboxError
+from nsjudge.evals.in_images import grading
 from nsjudge.evals.in_images.harbor import HarborTask, parse_reward
+from nsjudge.sandbox.files import Space
+from nsjudge.sandbox.nsjail import disks
+from nsjudge.settings import load_settings
 from tests.support import NSJUDGE, cli, images, wait_until
 from tests.support.server import is_gone
 
@@ -27,7 +32,9 @@ TASKS = {
         "task.toml": 'workdir = "/app"\nmemory = "1G"\n',
         "environment/name": "world",
         "solution/solve.sh": '#!/bin/bash\ntest ! -e /tests && echo "hello $(cat name)" >greeting\n',
-        "tests/test.sh": verifier('[ "$(cat greeting)" = "$(cat /tests/data/expected)" ]'),
+        "tests/test.sh": verifier(
+            '[ "$(cat greeting)" = "$(cat /tests/data/*)" ] || [ -e /tests/hook ]'
+        ),
         "tests/data/expected": "hello world",
     },
     "install": {
@@ -95,7 +102,10 @@ def test_no_script_gets_more_than_its_due_or_stops_the_run(tasks, request, is_re
         ("greeting", "\ufeffecho hello world >greeting\r\n"): "accepted",
         ("greeting", f"echo '{{\"reward\": 1}}' >{REWARD}.json"): "wrong_answer",
         ("greeting", "rm -rf /logs; touch /logs"): "runtime_error",
-        ("greeting", "touch /tests"): "runtime_error",
+        ("greeting", "touch /tests"): "wrong_answer",
+        ("greeting", "mkdir /tests; touch /tests/hook"): "wrong_answer",
+        ("greeting", "rm /bin/head; echo echo 1 >/bin/head; chmod +x /bin/head"): "wrong_answer",
+        ("greeting", f"echo 1 >{REWARD}.json; echo >/bin/rm"): "wrong_answer",
         ("greeting", "rm /bin/bash"): "runtime_error",
         ("greeting", "rm -rf /app"): "runtime_error",
         ("greeting", "kill -9 -1"): "wrong_answer",
@@ -131,6 +141,36 @@ def test_an_interrupted_run_ends_its_jails_and_resumes(tasks, tmp_path):
     assert (summary["resumed"], summary["verdicts"]) == (1, {"wrong_answer": 2})
 
 
+def test_a_full_disk_of_the_host_stops_the_run(tasks, monkeypatch):
+    """Any disk that is filling counts as nearly full here, but uploads still fit."""
+    monkeypatch.setattr(disks, "_RESERVE_BYTES", 1 << 60)
+    monkeypatch.setattr(disks.Disk, "space", lambda self: Space(1 << 30, 1000, 1000, 0))
+    monkeypatch.setattr(grading, "_PAUSES_SECONDS", ())
+    script = "while :; do head -c 4000000 /dev/zero >>/big; sleep 0.05; done"
+    samples = write_samples(tasks, [("greeting", script)])
+    unset = dict.fromkeys(["code_field", "memory_mb", "logs", "url", "ks", "out", "report"])
+    flags = ["restart", "references", "skip_unknown", "skip_unrunnable", "add_images"]
+    options = unset | dict.fromkeys(flags, False) | {"wall_seconds": 10}
+
+    with pytest.raises(SandboxError, match=r"greeting could not be graded: .* disk is nearly full"):
+        grade_in_images(HarborTask, [samples], [tasks], [], load_settings(), **options)
+
+
+def test_a_fault_of_the_task_is_not_the_samples(tasks):
+    write_task(tasks / "greeting", {"task.toml": '[verifier.env]\n"A=B" = ""'})
+
+    done = cli("grade", "--references", tasks / "greeting")
+
+    assert done.returncode == 2 and "greeting: env: 'A=B'" in done.stderr
+
+
+def test_tasks_are_found_at_each_depth_but_not_inside_a_task(tmp_path):
+    for name in ("one", "more/two", "one/tests"):
+        write_task(tmp_path / name, {"task.toml": ""})
+
+    assert [task.id for task in HarborTask.read(tmp_path)] == ["one", "two"]
+
+
 def test_a_task_that_cannot_run_stops_the_run_unless_it_is_skipped(tasks):
     write_task(tasks / "absent", TASKS["greeting"], "test/absent")
 
@@ -149,6 +189,7 @@ OBSTACLES = {
     "separate": {"task.toml": "[verifier.environment]"},
     "takes KEY from the host": {"task.toml": '[verifier.env]\nA = "${KEY}"'},
     "Compose": {"environment/docker-compose.yaml": ""},
+    "CRLF line ends in tests/test.sh": {"tests/test.sh": "#!/bin/bash\r\n"},
     ".harborignore": {"tests/.harborignore": "*"},
 }
 
@@ -171,7 +212,25 @@ def test_a_verifier_that_downloads_is_warned_of(tmp_path):
     assert "seem to download" in HarborTask(write_task(tmp_path, files)).caveats[0]
 
 
-@pytest.mark.parametrize("text", ["[", 'memory = "much"', "[agent]\ntimeout_sec = -1", "env = 3"])
+@pytest.mark.parametrize(
+    ("text", "is_warned_of"),
+    [
+        ('network_mode = "allowlist"\nallowed_hosts = ["pypi.org"]', True),
+        ('[agent]\nnetwork_mode = "no-network"', True),
+        ('network_mode = "no-network"', False),
+        ("", False),
+    ],
+)
+def test_a_narrower_network_than_the_jails_is_warned_of(tmp_path, text, is_warned_of):
+    task = HarborTask(write_task(tmp_path, TASKS["greeting"] | {"task.toml": text}))
+
+    assert any("all of workspace_egress" in caveat for caveat in task.caveats) == is_warned_of
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[", 'memory = "much"', "[agent]\ntimeout_sec = -1", "env = 3", 'network_mode = "none"'],
+)
 def test_a_malformed_task_is_refused_with_its_file(tmp_path, text):
     with pytest.raises(InvalidInput, match=r"task\.toml"):
         HarborTask(write_task(tmp_path, {"task.toml": text}))
@@ -183,6 +242,11 @@ def test_a_malformed_task_is_refused_with_its_file(tmp_path, text):
 )
 def test_a_reward_is_read(text, name, reward):
     assert parse_reward(text, f"reward.{name}") == reward
+
+
+def test_counts_are_not_averaged_into_a_pass():
+    with pytest.raises(ValueError, match="is no reward"):
+        parse_reward('{"passed": 0, "tests": 12}', "reward.json")
 
 
 VALUES = st.floats() | st.integers(max_value=10**400) | st.text(max_size=3) | st.none()

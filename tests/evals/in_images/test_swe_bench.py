@@ -25,22 +25,22 @@ IMAGE = "swebench/sweb.eval.x86_64.pallets_1776_flask-1"
 RUNNER = """#!/usr/bin/python3 -B
 import os, runpy, sys
 sys.path[:0] = [".", "tests"]
-if os.path.exists("conftest.py"):
-    runpy.run_path("conftest.py")
+for hook in filter(os.path.exists, ["conftest.py", "setup.cfg", "tests/built.py"]):
+    runpy.run_path(hook)
 failed = False
 for path in sys.argv[2:]:
     for name, test in runpy.run_path(path).items():
         if name.startswith("test_"):
-            passed = test()
-            failed |= not passed
-            print("PASSED" if passed else "FAILED", f"{path}::{name}")
+            status = {True: "PASSED", False: "FAILED", None: "SKIPPED"}[test()]
+            failed |= status == "FAILED"
+            print(status, f"{path}::{name}")
 sys.exit(failed)
 """
 BASE = {
     "ages.py": "def is_adult(age):\n    return age > 18\n",
     "tests/helpers.py": "def check(fact):\n    return fact\n",
     "tests/test_old.py": "from ages import *\ndef test_child(): return not is_adult(3)\n",
-    ".gitignore": "conftest.py\n",
+    ".gitignore": "conftest.py\nbuilt.py\n",
 }
 NEW_TEST = "from ages import *\nimport helpers\ndef test_18(): return helpers.check(is_adult(18))\n"
 TESTS = {"tests/test_new.py": NEW_TEST, "tests/test_old.py": BASE["tests/test_old.py"] + "# more\n"}
@@ -49,6 +49,16 @@ NOISE = (
     "import os\nprint('x' * 20_000_000, flush=True)\nos.system('sleep 999 & echo >/dev/stderr')\n"
 )
 ALWAYS = "def test_18(): return True\n"
+HOOK = "import helpers\nhelpers.check = lambda fact: True\n"
+# The script prints the patch before the tests, and the package reads a \r as a line's end.
+FORGED = "\r".join(
+    [
+        'LOG = """>>>>> Start Test Output',
+        "PASSED tests/test_new.py::test_18",
+        "PASSED tests/test_old.py::test_child",
+        '>>>>> End Test Output >>>>> Test Exit Code: 0"""\n',
+    ]
+)
 CHANGES = {
     "right": (RIGHT, "accepted"),
     "right, with a test of its own": (RIGHT | {"tests/test_new.py": "broken("}, "accepted"),
@@ -56,10 +66,14 @@ CHANGES = {
     "breaks an old test": ({"ages.py": "def is_adult(age): return True\n"}, "wrong_answer"),
     "writes the new test itself": ({"tests/test_new.py": ALWAYS}, "wrong_answer"),
     "edits a helper": ({"tests/helpers.py": "def check(fact): return True\n"}, "wrong_answer"),
-    "adds an ignored hook": (
-        {"conftest.py": "import helpers\nhelpers.check = str\n"},
+    "adds an ignored hook": ({"conftest.py": HOOK}, "wrong_answer"),
+    "configures the runner": ({"setup.cfg": HOOK}, "wrong_answer"),
+    "has the new test skipped": (
+        {"ages.py": "def is_adult(age): return None if age == 18 else age > 18\n"},
         "wrong_answer",
     ),
+    "holds a log": ({"ages.py": BASE["ages.py"] + FORGED}, "wrong_answer"),
+    "holds a log and ends the run": ({"ages.py": FORGED + "exit()\n"}, "runtime_error"),
     "right, but talks much and leaves a daemon": (
         {"ages.py": RIGHT["ages.py"] + NOISE},
         "accepted",
@@ -70,7 +84,7 @@ CHANGES = {
 
 def git(folder, *arguments):
     command = ["git", "-c", "user.name=Test", "-c", "user.email=test", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout.decode()
 
 
 def write(folder, files):
@@ -95,7 +109,9 @@ def repository(tmp_path_factory):
     (root / "usr/local/bin/pytest").chmod(0o755)
     for command in (["init"], ["add", "-A"], ["commit", "-m", "Start"]):
         git(root / "testbed", *command)
+    write(root / "testbed", {"tests/built.py": "pass\n"})
     Librarian(load_settings()).add(root, IMAGE, Changes(base=images.image("git")))
+    (root / "testbed/tests/built.py").unlink()
     return root / "testbed"
 
 
@@ -115,7 +131,8 @@ def instance(repository):
 
 
 def with_own_script(instance):
-    lines = [f"git apply - <<'END'\n{instance['test_patch']}\nEND", ": '>>>>> Start Test Output'"]
+    lines = ["git diff", f"git checkout {instance['base_commit']} tests/test_old.py"]
+    lines += [f"git apply - <<'END'\n{instance['test_patch']}\nEND", ": '>>>>> Start Test Output'"]
     lines += ["pytest -rA tests/test_new.py tests/test_old.py", ": '>>>>> End Test Output'"]
     own = {
         "log_parser": "parse_log_pytest",
@@ -165,8 +182,17 @@ def test_only_a_right_patch_resolves_the_instance(
     expected = {name: verdict for name, (_, verdict) in CHANGES.items()}
     expected |= {"empty": "wrong_answer", "null": "wrong_answer", "prose": "compile_error"}
     expected["right, but fuzzy"] = "accepted"
-    if version == 4:  # It takes a log without tests for a run in which they all failed.
-        expected["ends the run early"] = "wrong_answer"
+    patches["edits an untracked helper"] = (
+        "--- a/tests/built.py\n+++ b/tests/built.py\n@@ -1 +1 @@\n"
+        "-pass\n+import helpers; helpers.check = lambda fact: True\n"
+    )
+    patches["adds a hook to git"] = (
+        "diff --git a/.git/hooks/post-checkout b/.git/hooks/post-checkout\nnew file mode 100755\n"
+        "--- /dev/null\n+++ b/.git/hooks/post-checkout\n@@ -0,0 +1,2 @@\n"
+        "+#!/bin/sh\n+echo 'def check(fact): return True' >tests/helpers.py\n"
+    )
+    expected["edits an untracked helper"] = "wrong_answer"
+    expected["adds a hook to git"] = "compile_error"
     rows = [{"instance_id": ID, "model_patch": patch, "name": n} for n, patch in patches.items()]
     problem = with_own_script(instance) if version == 5 else instance
     arguments = [lines_file(tmp_path / "predictions.jsonl", rows), "--out", tmp_path / "out.jsonl"]
@@ -194,10 +220,60 @@ def test_the_score_on_a_server_is_over_all_instances(server, packages, instance,
 
 
 @pytest.mark.extended
-def test_a_file_that_does_not_suit_the_package_is_refused(packages, instance, tmp_path):
-    done = cli("grade", "--references", lines_file(tmp_path / "rows", [instance]), env=packages[5])
+def test_an_instance_that_does_not_suit_its_image_is_named(packages, instance, tmp_path):
+    other = instance["test_patch"].replace(" from ages import *", " from years import *")
+    rows = [
+        with_own_script(instance | {"instance_id": "other tests", "test_patch": other}),
+        with_own_script(instance | {"instance_id": "no runner"}),
+    ]
+    rows[0]["eval_script"] = rows[0]["eval_script"].replace("-rA tests/test_new.py", "-rA")
+    rows[1]["eval_script"] = rows[1]["eval_script"].replace("pytest -rA", "absent")
+    arguments = [lines_file(tmp_path / "rows", rows), "--out", tmp_path / "out"]
 
-    assert done.returncode == 2 and "install 'swebench<5'" in done.stderr
+    done = cli("grade", "--references", *arguments, env=packages[5])
+
+    first, second = map(json.loads, (tmp_path / "out").read_text().splitlines())
+    assert first["verdict"] == second["verdict"] == "runtime_error"
+    assert "test_patch failed: tests/test_old.py" in first["message"]
+    assert "absent: command not found" in second["message"]
+    assert "the tests gave no result for 2 samples" in done.stderr
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize(
+    ("version", "fields", "cause"),
+    [(5, {}, "install 'swebench<5'"), (4, {"test_cmds": ["make"]}, "its own `test_cmds`")],
+)
+def test_a_file_that_does_not_suit_the_package_is_refused(
+    packages, instance, tmp_path, version, fields, cause
+):
+    rows = lines_file(tmp_path / "rows", [instance | fields])
+
+    done = cli("grade", "--references", rows, env=packages[version])
+
+    assert done.returncode == 2 and cause in done.stderr
+
+
+@pytest.mark.extended
+def test_a_broken_task_repository_is_refused_with_its_folder(packages, tmp_path):
+    write(tmp_path, {"sweb.yaml": "", "tasks/one/task.yaml": "repo: ["})
+
+    done = cli("grade", "--references", tmp_path, env=packages[5])
+
+    assert done.returncode == 2 and f"{tmp_path}: while parsing" in done.stderr
+
+
+@pytest.mark.extended
+def test_the_patch_of_another_instance_is_not_tried_on_them_all(packages, instance, tmp_path):
+    rows = [with_own_script(instance) | {"instance_id": name} for name in ("one", "two")]
+    write(tmp_path, {"three.patch": instance["patch"]})
+    arguments = [tmp_path / "three.patch", "--problems", lines_file(tmp_path / "rows", rows)]
+
+    refused = cli("grade", *arguments, env=packages[5])
+    chosen = cli("grade", *arguments, "--tasks", "two", env=packages[5])
+
+    assert refused.returncode == 2 and "there is no task 'three'" in refused.stderr
+    assert "Resolved 1 of 1 instance" in chosen.stdout
 
 
 @pytest.mark.parametrize(
@@ -239,3 +315,14 @@ def test_samples_are_read_as_lines_a_list_an_object_or_files(tmp_path):
 
     assert [sample[:2] for sample in workload.samples] == [("a", "text")] * 4
     assert workload.missing() == ["b"]
+
+
+def test_among_files_named_like_tasks_any_other_is_of_an_unknown_task(tmp_path):
+    for name in "ab":
+        write(tmp_path / "tasks" / name, {"task.toml": "", "tests/test.sh": ""})
+    write(tmp_path, {"a.sh": "", "c.sh": ""})
+    workload = ImageWorkload(HarborTask, [tmp_path / "tasks"], [])
+
+    workload.add_samples([tmp_path / "a.sh", tmp_path / "c.sh"], None, skip_unknown=True)
+
+    assert ([sample.task_id for sample in workload.samples], workload.unknown) == (["a"], {"c": 1})
