@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import posixpath
 import secrets
 import shlex
@@ -26,6 +27,22 @@ class Ran(NamedTuple):
     stdout: str
     stderr: str
     timed_out: bool
+
+
+class _Tail:
+    """The end of a stream. It is cut only now and then, since that copies all of it."""
+
+    def __init__(self, characters: int) -> None:
+        self._characters, self._kept = characters, io.StringIO(newline="")
+
+    def add(self, text: str) -> None:
+        self._kept.write(text)
+        if self._kept.tell() > 2 * self._characters:
+            end, self._kept = self.text(), io.StringIO(newline="")
+            self._kept.write(end)
+
+    def text(self) -> str:
+        return self._kept.getvalue()[-self._characters :]
 
 
 class Machine:
@@ -86,17 +103,20 @@ class Machine:
             interactive=False,
             lossless=True,
         )
-        texts = {"stdout": "", "stderr": ""}
+        tails = {"stdout": _Tail(keep_characters), "stderr": _Tail(keep_characters)}
         try:
             async for event in process.stream():
                 if isinstance(event, Output):
-                    texts[event.stream] = (texts[event.stream] + event.text)[-keep_characters:]
+                    tails[event.stream].add(event.text)
         except asyncio.CancelledError:
             with contextlib.suppress(NsjudgeError):
                 await asyncio.shield(process.signal("SIGKILL"))
             raise
         info = process.info
-        status = 128 + _SIGNALS.get(info.signal, 0) if info.signal else info.exit_code or 0
+        status = info.exit_code
+        if info.signal or status is None:  # It has neither if its workspace ended under it.
+            status = 128 + _SIGNALS.get(info.signal or "SIGKILL", 0)
+        stdout, stderr = (tail.text() for tail in tails.values())
         if info.message and not info.timed_out:
-            texts["stderr"] += f"\nnsjudge: {info.message}\n"
-        return Ran(status, texts["stdout"], texts["stderr"], info.timed_out)
+            stderr += f"\nnsjudge: {info.message}\n"
+        return Ran(status, stdout, stderr, info.timed_out)
