@@ -115,7 +115,9 @@ def test_images_come_and_go_in_a_small_cache(tmp_path):
             )
             assert result.tests[0].stdout == str(number)
             assert len(list((tmp_path / "cache/layers").glob("*/root/note"))) <= 5
-        shutil.rmtree(tmp_path / "cache")
+        # The pool may still be removing the last box from there.
+        shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+        assert not (tmp_path / "cache/layers").exists()
         assert submit(local, "bash", "cat /note", image=names[-1]).tests[0].stdout == "6"
 
 
