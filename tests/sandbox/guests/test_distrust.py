@@ -27,8 +27,8 @@ def reply(kind=REPLY_DONE, run=0, number=0, text=b"", error=0):
     return protocol.REPLY.pack(kind, run, error, 0, 0, -1, 0, 0, 0, 0, 0, number) + text
 
 
-def entry(name):
-    return protocol.FILE_ENTRY.pack(stat.S_IFREG, 1, *[0] * 8, len(name), 0) + name
+def entry(name, kind=stat.S_IFREG):
+    return protocol.FILE_ENTRY.pack(kind, 1, *[0] * 8, len(name), 0) + name
 
 
 @contextlib.contextmanager
@@ -49,13 +49,31 @@ def guest_that_answers(*messages, fds=()):
     thread.join()
 
 
-@pytest.mark.parametrize("name", [b"..", b".", b"", b"a/b", b"/etc", b"a\0b"])
+@pytest.mark.parametrize("name", [b"..", b".", b"", b"a/b", b"/etc", b"a\0b", b"a" * 256])
 def test_a_listed_name_is_one_name(name):
     with (
         guest_that_answers(reply(text=entry(name))) as files,
         pytest.raises(SandboxError, match="cannot exist"),
     ):
         files.entries()
+
+
+def test_a_listing_counts_the_path_that_each_entry_repeats():
+    with (
+        guest_that_answers(reply(text=entry(b"a") * 800)) as files,
+        mock.patch("nsjudge.sandbox.nsjail.files._MOST_LISTING_BYTES", 1 << 20),
+        pytest.raises(OSError, match="is over"),
+    ):
+        files.entries("a" * 4000)
+
+
+def test_a_walk_counts_what_it_holds_and_has_not_yet_given():
+    with (
+        guest_that_answers(reply(text=entry(b"a" * 255, stat.S_IFDIR) * 190)) as files,
+        mock.patch("nsjudge.sandbox.files._MOST_WALKED_BYTES", 1 << 20),
+        pytest.raises(SandboxError, match="too many files"),
+    ):
+        list(itertools.islice(files.walk(), 32))
 
 
 def test_a_listing_has_an_end():
