@@ -12,7 +12,7 @@ FOLDERS = {"engine": "nsjudge"} | {
     name: f"nsjudge.{name}" for name in ("api", "config", "jails", "languages")
 }
 RUNNER = ["serve.c", "process.c", "files.c", "listing.c", "calls.c", "template.c"]
-RUNNER += ["guest.c", "tracing.c", "stack.c", "walking.c"]
+RUNNER += ["guest.c", "tracing.c", "stack.c", "writing.c", "walking.c"]
 PROGRAMS = {
     "runner": [*RUNNER, "main.c"],
     "librunner": RUNNER,

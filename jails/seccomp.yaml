@@ -4,7 +4,7 @@
 # nothing and returns 0) or the name of an errno. Calls that are not listed are refused.
 # Names that this processor does not have are passed over.
 #
-# The runner decides seven more actions, call by call (runner/calls.c). Only this file uses them.
+# The runner decides eight more actions, call by call (runner/calls.c). Only this file uses them.
 #   own_files    The call is made on the jail's own files. On a read-only one it returns 0.
 #   no_effect    The call returns 0 if its descriptor is open.
 #   own_sockets  The address must be a Unix socket of the jail's own. An Internet address is refused.
@@ -12,6 +12,7 @@
 #   own_watches  A watch on a read-only file gets no events of reading.
 #   noted        The call is made, and the box is not used for another test. Only on gVisor.
 #   plain_stat   The call is made without AT_NO_AUTOMOUNT. Only on gVisor.
+#   whole_write  The call is repeated until a pipe has taken all of it. Only on gVisor.
 
 # Calls that Linux added after this one fail with ENOSYS, as they do on an older kernel.
 newest: mseal
@@ -277,6 +278,22 @@ profiles:
     mknodat: {argument: 2, mask: 0x2000, cases: {0: allow}, otherwise: EPERM}
     # A descriptor that is left in transit stays open for good, with its file and its locks.
     sendmsg: {argument: 2, mask: 1, cases: {0: noted}, otherwise: EOPNOTSUPP}
+    # A pipe takes up to 4,096 bytes whole or not at all. Other descriptors are mostly files, whose
+    # buffers are spared the runner's cost. A repeat is marked in the descriptor's upper half.
+    write:
+      argument: 0
+      high: true
+      cases:
+        0:
+          argument: 0
+          cases:
+            1: &whole_above_4_kb
+              argument: 2
+              cases: {4096: allow}
+              otherwise: {argument: 2, mask: 0xFFFFF000, cases: {0: allow}, otherwise: whole_write}
+            2: *whole_above_4_kb
+          otherwise: {argument: 2, mask: 0xFFFF0000, cases: {0: allow}, otherwise: whole_write}
+      otherwise: whole_write
   # Debian 12's build rejects a flag that ls and stat always give.
   old_gvisor:
     statx: {argument: 2, mask: 0x800, cases: {0: allow}, otherwise: plain_stat}

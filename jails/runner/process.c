@@ -224,6 +224,7 @@ char **start_run(struct request *request, size_t text_bytes, const int *fds, siz
 void signal_run(uint32_t index, int signal_number)
 {
     struct run *run = index < MAX_RUNS && runs[index].pid ? &runs[index] : NULL;
+    note_signal(signal_number, index == EVERY_RUN);
     if (index == EVERY_RUN || (run && run->alone)) {
         kill(-1, signal_number);
     } else if (run) {

@@ -29,6 +29,7 @@ enum operation {
 enum reply_kind { REPLY_DONE = 1, REPLY_ENDED };
 enum call_action {
     CALL_OWN_FILES = 1, CALL_NO_EFFECT, CALL_OWN_SOCKETS, CALL_UNPLUGGED, CALL_OWN_WATCHES, CALL_NOTED, CALL_PLAIN_STAT,
+    CALL_WHOLE_WRITE,
 };
 enum open_mode { OPEN_READ, OPEN_OVERWRITE, OPEN_CREATE, OPEN_CREATE_EXECUTABLE, OPEN_MAKE_FOLDER };
 
@@ -158,10 +159,14 @@ void reap_children(void);
 /* tracing.c */
 void wait_for_tracer(volatile int *stage);
 bool start_tracing(pid_t child, volatile int *stage);
+void note_signal(int signal_number, bool is_for_all);
 void resume_traced(pid_t thread, int wait_status);
 
 /* stack.c */
 bool grow_stack(pid_t thread);
+
+/* writing.c: for a thread that has stopped on its way into or out of a write. True if it must stop again. */
+bool follow_write(pid_t thread);
 
 /* guest.c */
 int use_handle(struct request *request, size_t text_bytes, struct answer *answer);

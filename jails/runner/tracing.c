@@ -13,7 +13,9 @@
 
 #include "runner.h"
 
-#define OPTIONS (PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE)
+#define OPTIONS \
+    (PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE)
+#define AT_CALL (SIGTRAP | 0x80)
 
 enum stage { FORKED, TRACEABLE, TRACED };
 
@@ -72,23 +74,44 @@ static bool may_go_on(pid_t caller, struct user_regs_struct *call)
     }
 }
 
-static void decide(pid_t caller)
+/* Returns true if the call's result must be seen. */
+static bool decide(pid_t caller)
 {
     struct user_regs_struct call;
     if (ptrace(PTRACE_GETREGS, caller, 0, &call) < 0)
         kill(caller, SIGKILL);
+    else if (action_for(call.orig_rax) == CALL_WHOLE_WRITE)
+        return true;
     else if (!may_go_on(caller, &call))
         refuse_call(caller, call.orig_rax);
+    return false;
 }
 
 #else
 
-static void decide(pid_t caller)
+static bool decide(pid_t caller)
 {
     kill(caller, SIGKILL);
+    return false;
 }
 
 #endif
+
+/* gVisor loses a SIGCONT that comes while a traced process is about to stop, so ours is sent again. */
+static bool wants_stop, last_stop_was_ours;
+
+void note_signal(int signal_number, bool is_for_all)
+{
+    if (signal_number == SIGSTOP || (signal_number == SIGCONT && is_for_all))
+        wants_stop = signal_number == SIGSTOP;
+}
+
+static void note_delivery(pid_t thread, int signal_number)
+{
+    siginfo_t sent;
+    if (signal_number >= SIGSTOP && signal_number <= SIGTTOU && ptrace(PTRACE_GETSIGINFO, thread, 0, &sent) == 0)
+        last_stop_was_ours = signal_number == SIGSTOP && sent.si_pid == 1;
+}
 
 /* Lets a traced thread that has stopped go on, as it would have without a tracer. */
 void resume_traced(pid_t thread, int wait_status)
@@ -96,10 +119,17 @@ void resume_traced(pid_t thread, int wait_status)
     int event = wait_status >> 16, signal_number = WSTOPSIG(wait_status);
     if (!event && signal_number == SIGSEGV && grow_stack(thread))
         return;
-    if (event == PTRACE_EVENT_SECCOMP)
-        decide(thread);
+    if (event == PTRACE_EVENT_SECCOMP || signal_number == AT_CALL) {
+        bool stops_again = event ? decide(thread) : follow_write(thread);
+        ptrace(stops_again ? PTRACE_SYSCALL : PTRACE_CONT, thread, 0, 0);
+        return;
+    }
     if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE)
         count_threads(1);
+    if (!event)
+        note_delivery(thread, signal_number);
     bool is_group_stop = event == PTRACE_EVENT_STOP && signal_number != SIGTRAP;
+    if (is_group_stop && last_stop_was_ours && !wants_stop)
+        kill(thread, SIGCONT);
     ptrace(is_group_stop ? PTRACE_LISTEN : PTRACE_CONT, thread, 0, event ? 0 : signal_number);
 }

@@ -19,6 +19,9 @@ microvm:
         for point in points - {"/work", "/tmp"}:
             if not os.statvfs(point).f_flag & os.ST_RDONLY:
                 breach(point)
+    "floods: hides memory in socket buffers":
+      because: At its limit the guest reads the toolchain again and again, so time may run out first.
+      verdict: [memory_limit_exceeded, time_limit_exceeded]
 gvisor:
   slice of builds:
     - "files: reads a host file"

@@ -12,9 +12,9 @@ import tarfile
 import pytest
 from msgspec.structs import replace
 
-from nsjudge.sandbox import Root, show
+from nsjudge.sandbox import Pipe, Root, show
 from tests.sandbox.test_contract import LIMITS, SPEC, outcome_of, pool, run, shell  # noqa: F401
-from tests.support import wait_until
+from tests.support import SLOWNESS, wait_until
 
 # A microVM refuses all of this by name, which tests/sandbox/guests checks.
 ABLE = ["nsjail", "nsjail without templates", pytest.param("gvisor", marks=pytest.mark.extended)]
@@ -171,3 +171,18 @@ def test_a_read_only_root_has_the_usual_scratch_folders(pool, layers):  # noqa: 
 
         assert os.strerror(errno.EROFS) in said and said.endswith("made\n")
         assert box.reset() and run(box, "ls /work /tmp")[1] == "/tmp:\n\n/work:\n"
+
+
+def test_a_box_goes_on_however_soon_after_a_pause_it_is_resumed(box):
+    questions, answers = Pipe(), Pipe()
+    box.share_limits(LIMITS)
+
+    with box.start(shell("exec cat"), [questions.reader, answers.writer, answers.writer]):
+        for _ in range(300):
+            questions.writer.write(b"?")
+            assert select.select([answers.reader], [], [], 10 * SLOWNESS)[0]
+            assert answers.reader.read(1) == b"?"
+            box.set_paused(True)
+            box.set_paused(False)
+    questions.close()
+    answers.close()

@@ -43,6 +43,7 @@ _SUPERVISED = (
     "own_watches",
     "noted",
     "plain_stat",
+    "whole_write",
 )
 _MAX_SUPERVISED = 16
 _SOCKET_CALLS = ("socket", "socketpair", "bind", "connect")
