@@ -76,9 +76,10 @@ def _add_python(folder: Path, python: Toolchain) -> None:
     libraries = python.definition.run.env.get("PYTHONPATH", "").split(":")
     # What pip installs comes before the environment's own, also in an interpreter that started earlier.
     paths = [f"import sys; sys.path.append('{USER_BASE}/{packages}')", *filter(None, libraries)]
+    lines = [*paths, KIT, "import nsjudge_streams; nsjudge_streams.finish_short_writes()"]
     files = {
         "pyvenv.cfg": f"home = {os.path.dirname(program)}\ninclude-system-site-packages = true\n",
-        f"{packages}/nsjudge.pth": "".join(f"{line}\n" for line in (*paths, KIT)),
+        f"{packages}/nsjudge.pth": "".join(f"{line}\n" for line in lines),
         **dict.fromkeys(["bin/pip", "bin/pip3"], f'#!/bin/sh\nexec {PYTHON} -m pip "$@"\n'),
     }
     for name, text in (_commands_of_libraries(python) | files).items():

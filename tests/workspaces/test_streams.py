@@ -160,6 +160,66 @@ def test_a_stream_that_one_call_left_non_blocking_loses_nothing_in_the_next(work
     assert workspace.run("os.write(1, bytes(4 << 20))").value == str(4 << 20)
 
 
+# The reader stops the writer while the pipe is full, as a pause does, or else signals it.
+CUT_SHORT = """
+import os, signal, sys
+signal.signal(signal.SIGUSR1, lambda *_: None)
+stream, (reader, writer) = sys.{stream}, os.pipe()
+if not (child := os.fork()):
+    os.close(writer)
+    size = len(os.read(reader, 1))
+    os.kill(os.getppid(), signal.{signal})
+    while {stops} and ") T " not in open(f"/proc/{{os.getppid()}}/stat").read():
+        pass
+    os.kill(os.getppid(), signal.SIGCONT)
+    print(size + len(open(reader, "rb").read()), flush=True)
+    os._exit(0)
+own = os.dup(stream.fileno())
+os.dup2(writer, stream.fileno())
+os.close(writer)
+print("x" * 2**21, file=stream, flush=True)
+os.dup2(own, stream.fileno())
+os.waitpid(child, 0)
+"""
+
+
+@pytest.mark.parametrize("kind", ["code", "command", "process"])
+@pytest.mark.parametrize(("stream", "signal"), [("stdout", "SIGSTOP"), ("stderr", "SIGUSR1")])
+def test_a_print_that_is_cut_short_goes_on(workspace, kind, stream, signal):
+    code = CUT_SHORT.format(stream=stream, signal=signal, stops=signal == "SIGSTOP")
+    run = {
+        "code": lambda: workspace.run(code),
+        "command": lambda: workspace.command(["python", "-c", code]),
+        "process": lambda: workspace.start(["python", "-c", code]).wait(),
+    }
+
+    assert run[kind]().stdout == f"{2**21 + 1}\n"
+
+
+def test_a_program_that_is_told_to_buffer_loses_nothing_either(workspace):
+    source = CUT_SHORT.format(stream="stdout", signal="SIGSTOP", stops=True)
+
+    result = workspace.program("python", source, env={"PYTHONUNBUFFERED": ""})
+
+    assert result.stdout == f"{2**21 + 1}\n"
+
+
+def test_a_snapshot_loses_nothing_of_a_print_that_waits_for_its_reader(workspace):
+    process = workspace.start(["python", "-c", "print('x' * 2**22)"], lossless=True)
+    wait_until(lambda: process.read().stdout)
+
+    workspace.snapshot()
+
+    pieces = (event for event in process.stream() if isinstance(event, nsjudge.Output))
+    assert sum(len(piece.text) for piece in pieces) == 2**22 + 1
+
+
+def test_a_print_is_whole_on_a_stream_that_became_non_blocking(workspace):
+    code = "import os; os.set_blocking(1, False); print('x' * 2**22)"
+
+    assert len(workspace.run(code, keep_output_kb=8192).stdout) == 2**22 + 1
+
+
 def test_on_output_gets_both_streams(workspace):
     seen = []
 

@@ -23,6 +23,7 @@ import time
 import traceback
 
 import nsjudge_displays
+import nsjudge_streams
 
 CONTROL_FD = 3
 IS_COROUTINE = 0x80
@@ -286,6 +287,7 @@ def describe(error, name):
 def main(folder):
     try:
         os.chdir(folder)
+        nsjudge_streams.finish_short_writes()
         Interpreter().serve()
     except BaseException:
         traceback.print_exc()
