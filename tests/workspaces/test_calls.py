@@ -181,6 +181,43 @@ def test_an_object_is_shown_in_all_its_forms(workspace):
     assert (len(many.displays), many.truncated) == (100, True)
 
 
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "type('A', (), {'_repr_json_': lambda self: form})()",
+        "type('A', (), {'_repr_mimebundle_': lambda self, **_: {'application/json': form}})()",
+        "type('A', (), {'_repr_mimebundle_': lambda _, **k: {'application/json': (*form,)}})()",
+        "display({'application/json': form}, raw=True)",
+        "form",
+    ],
+)
+def test_a_number_that_json_lacks_is_shown_as_null(workspace, shown):
+    result = workspace.run(f"from math import *; form = [inf, {{'NaN': nan}}, -inf, 0.5]\n{shown}")
+
+    assert result.displays[0].data["application/json"] == '[null, {"NaN": null}, null, 0.5]'
+
+
+def test_a_form_that_fails_is_named_and_one_that_declines_is_not(workspace):
+    result = workspace.run(
+        "class Page:\n"
+        "    _repr_html_ = lambda self: 'x'\n"
+        "    _repr_latex_ = lambda self: 1 / 0\n"
+        "    _repr_json_ = lambda self: {1}\n"
+        "    _repr_mimebundle_ = lambda self, **_: 7\n"
+        "    _repr_png_ = lambda self: None\n"
+        "    _repr_pdf_ = property(lambda self: self.absent)\n"
+        "    def _repr_svg_(self): raise NotImplementedError\n"
+        "Page()"
+    )
+
+    assert (result.verdict, result.displays[0].data) == ("completed", {"text/html": "x"})
+    assert [line.split(": ")[1:3] for line in result.stderr.splitlines()] == [
+        ["Page's text/latex was left out", "ZeroDivisionError"],
+        ["Page's application/json was left out", "TypeError"],
+        ["Page's _repr_mimebundle_ was left out", "AttributeError"],
+    ]
+
+
 def test_a_pool_of_processes_lasts_from_call_to_call(workspace):
     workspace.run("import multiprocessing\npool = multiprocessing.get_context('fork').Pool(2)")
 

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import json
+import math
 import socket
 import time
 from collections.abc import Iterator
@@ -116,8 +117,9 @@ def _error(name: str, value: str, traceback: str = "") -> Event:
     return {"type": "error", "name": name, "value": value, "traceback": traceback}
 
 
-def _not_json(constant: str) -> None:
+def _finite(text: str) -> float | None:
     """JavaScript cannot read NaN or Infinity, so they become null."""
+    return number if math.isfinite(number := float(text)) else None
 
 
 def _shown(forms: dict[str, str], *, is_main: bool = False) -> Event:
@@ -129,7 +131,7 @@ def _shown(forms: dict[str, str], *, is_main: bool = False) -> Event:
         value: Any = form
         if kind.endswith("json"):
             with contextlib.suppress(ValueError, RecursionError):
-                value = json.loads(form, parse_constant=_not_json)
+                value = json.loads(form, parse_constant=_finite, parse_float=_finite)
         if kind in _JSON_FORMS:
             event[_JSON_FORMS[kind]] = value
         else:

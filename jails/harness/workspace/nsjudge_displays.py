@@ -61,7 +61,7 @@ def _chart(figure):
     with contextlib.suppress(Exception):
         from e2b_charts import chart_figure_to_dict
 
-        return {CHART: json.dumps(chart_figure_to_dict(figure), default=_plain)}
+        return {CHART: _as_json(chart_figure_to_dict(figure), _plain)}
     return {}
 
 
@@ -84,10 +84,19 @@ def _is_a(value, module, name):
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def _as_json(form, default=None):
+    """JSON has no NaN or infinity, so they become null, as they do in pandas and JavaScript."""
+    text = json.dumps(form, default=default)
+    if "NaN" in text or "Infinity" in text:
+        return json.dumps(json.loads(text, parse_constant=lambda name: None))
+    return text
+
+
 def _as_text(kind, form):
     if isinstance(form, bytes):
-        return form.decode() if kind.startswith("text/") or kind.endswith("xml") else _base64(form)
-    text = form if isinstance(form, str) else json.dumps(form, allow_nan=False)
+        is_text = kind.startswith("text/") or kind.endswith(("xml", "json"))
+        return form.decode() if is_text else _base64(form)
+    text = form if isinstance(form, str) else _as_json(form)
     return text.encode(errors="replace").decode()
 
 
@@ -108,25 +117,43 @@ def _table(frame):
     return "{" + ",".join(columns) + "}"
 
 
+@contextlib.contextmanager
+def _left_out_on_failure(value, what):
+    """A form that fails costs only itself, and is named. As in IPython, a method may decline."""
+    try:
+        yield
+    except NotImplementedError:
+        pass
+    except Exception as error:
+        with contextlib.suppress(Exception):
+            cause = f"{type(error).__name__}: {str(error)[:200]}"
+            sys.stderr.write(f"nsjudge: {type(value).__name__}'s {what} was left out: {cause}\n")
+
+
+def _ask(value, name, **options):
+    """What one of IPython's methods returns, without its metadata. None if the value lacks it."""
+    method = getattr(value, name, None) if hasattr(type(value), name) else None
+    form = method(**options) if callable(method) else None
+    return form[0] if isinstance(form, tuple) else form
+
+
 def _forms(value):
-    """A method that fails only costs its own form."""
     found = {}
 
     def add(kind, make):
-        with contextlib.suppress(Exception):
+        with _left_out_on_failure(value, kind):
             form = make()
-            form = form[0] if isinstance(form, tuple) else form  # with its metadata
             if form is not None:
                 found[str(kind)] = _as_text(kind, form)
 
     if isinstance(value, type):
         return found
     for name, kind in FORMS.items():
-        if hasattr(type(value), f"_repr_{name}_") and not (name == "jpeg" and "image/png" in found):
-            add(kind, getattr(value, f"_repr_{name}_"))
-    with contextlib.suppress(Exception):
-        bundle = type(value)._repr_mimebundle_(value, include=None, exclude=None)
-        for kind, form in (bundle[0] if isinstance(bundle, tuple) else bundle).items():
+        if not (name == "jpeg" and "image/png" in found):
+            add(kind, lambda name=name: _ask(value, f"_repr_{name}_"))
+    with _left_out_on_failure(value, "_repr_mimebundle_"):
+        bundle = _ask(value, "_repr_mimebundle_", include=None, exclude=None)
+        for kind, form in (bundle or {}).items():
             add(kind, lambda form=form: form)
     if _is_a(value, "pandas", "DataFrame"):
         add(TABLE, lambda: _table(value))
