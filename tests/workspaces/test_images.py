@@ -34,6 +34,19 @@ def test_it_is_root_in_a_private_copy_and_a_snapshot_keeps_what_changed(host):
             third.run("1")
 
 
+@pytest.mark.parametrize("make", ["touch", "mkdir", "ln -s sh"])
+def test_a_snapshot_refuses_a_name_that_means_a_deletion_in_a_layer(host, make):
+    with host.client.workspace(image=image("shell")) as workspace:
+        workspace.command(f"mkdir -p /opt; touch /opt/x /opt/a.wh.x; {make} /opt/.wh.x")
+
+        with pytest.raises(nsjudge.InvalidInput, match=r"cannot hold '/opt/\.wh\.x'"):
+            workspace.snapshot()
+
+        workspace.files.delete("/opt/.wh.x")
+        with host.client.workspace(snapshot=workspace.snapshot().id) as copy:
+            assert copy.command("ls -A /opt").stdout == "a.wh.x\nx\n"
+
+
 @pytest.mark.extended
 def test_code_runs_in_the_images_own_python(host):
     with host.client.workspace(image=image("python")) as workspace:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from nsjudge import workdir
-from nsjudge.errors import SandboxError
+from nsjudge.errors import Conflict, SandboxError
 from nsjudge.sandbox.files import Space
 from nsjudge.sandbox.nsjail.launch import Identity
 from nsjudge.sandbox.spec import BoxSpec
@@ -115,6 +115,12 @@ class Disk:
             sys.executable, "-IS", str(script), str(changes), str(most_bytes), stdout=target
         )
         target.seek(0, os.SEEK_END)
+        if done.returncode == errno.EILSEQ and done.stderr:
+            path = done.stderr.decode(errors="replace")[-300:]
+            raise Conflict(
+                f"a snapshot of an image cannot hold {path!r}, since a name that starts with "
+                "'.wh.' marks a deleted file there; rename or delete it"
+            )
         if done.returncode in errno.errorcode and not done.stderr:
             raise OSError(done.returncode, os.strerror(done.returncode))
         if done.returncode:

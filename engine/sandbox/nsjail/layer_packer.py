@@ -1,7 +1,8 @@
 """layer_packer.py FOLDER MOST_BYTES: writes an overlay's upper folder to stdout, as an OCI layer.
 
 It is a program of its own, so that it can run with the right to read files of any mode. Each is
-opened in its folder, and never by a link. The exit status is an errno.
+opened in its folder, and never by a link. The exit status is an errno. With EILSEQ, stderr has the
+path of a file whose name a layer cannot hold.
 """
 
 import errno
@@ -17,6 +18,9 @@ def _pack(archive: tarfile.TarFile, folder: str, name: str, fd: int, room_bytes:
     """Adds one entry, and returns the size of its content, or of all that is below it."""
     status = os.stat(name, dir_fd=fd, follow_symlinks=False)
     info = archive.tarinfo(f"{folder}/{name}")
+    if name.startswith(".wh."):  # In a layer it would mean that another file was deleted.
+        sys.stderr.buffer.write(os.fsencode(info.name[1:]))
+        sys.exit(errno.EILSEQ)
     info.mode, info.mtime = status.st_mode & 0o1777, max(int(status.st_mtime), 0)
     if stat.S_ISREG(status.st_mode):
         with open(os.open(name, _NO_LINK, dir_fd=fd), "rb") as file:
