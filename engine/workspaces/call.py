@@ -132,7 +132,7 @@ class Call:
         self.wake()
 
     def abort(self) -> None:
-        """Stops the call with no time to finish, because its workspace has ended."""
+        """Stops the call with no time to finish, because its workspace or its context has ended."""
         self._is_aborted = True
         self.interrupt()
 

@@ -1,6 +1,7 @@
 """A workspace's lasting interpreters. Each context has one, and gets another when that has ended."""
 
 import secrets
+import threading
 from collections.abc import Mapping
 
 from nsjudge.checking import Finding
@@ -32,12 +33,16 @@ class Context:
 
 
 class Contexts:
-    """Only whoever holds the workspace's lock on its processes may start or end an interpreter."""
+    """Only whoever holds the workspace's lock on its processes may start or end an interpreter.
+
+    Any thread may `detach` a context, and `kill` it once no call runs in it.
+    """
 
     def __init__(
         self, session: Session, template: WorkspaceTemplate, background: Background
     ) -> None:
         self._session, self._template, self._background = session, template, background
+        self._ending = threading.RLock()
         self._all = {
             name: Context(ContextInfo(id=name, language=name, cwd=template.folder))
             for name in LANGUAGES
@@ -64,12 +69,14 @@ class Contexts:
         self._all[info.id] = Context(info)
         return info
 
-    def remove(self, context: Context, *, restart: bool) -> None:
-        """Ends a context's interpreter. A language's own context is only ever restarted."""
-        self.end(context, "")
-        context.loss = None
-        if not (restart or context.info.id in LANGUAGES):
-            self._all.pop(context.info.id, None)
+    def detach(self, context_id: str, *, restart: bool) -> Context:
+        """Takes a context away from later calls. A language's own is only ever restarted."""
+        context = self.find(context_id)
+        if restart or context_id in LANGUAGES:
+            self._all[context_id] = Context(context.info)
+        else:
+            del self._all[context_id]
+        return context
 
     def _living(self, context: Context) -> Interpreter:
         if context.interpreter is None:
@@ -125,7 +132,8 @@ class Contexts:
                 usual = Finding(Verdict.MEMORY_LIMIT_EXCEEDED, problem)
         outcome = call.outcome(session, interpreter.outcome, answer.exit_code)
         if outcome.exit_code == _NOT_FOUND and not interpreter.has_started:
-            self.remove(context, restart=True)
+            self.kill(context)
+            context.loss = None
             problem = f"the workspace has no {context.info.language} on its PATH; it runs commands"
             raise InvalidInput.at("code", problem, "unsupported_language")
         result = call.result(session, outcome, usual=usual)
@@ -149,17 +157,27 @@ class Contexts:
     def reap(self, cause: str) -> None:
         """Cleans up after the interpreters that have ended."""
         self._session.listen()
-        for context in self.all():
-            if context.interpreter and context.interpreter.has_ended():
-                self.end(context, cause)
+        with self._ending:
+            for context in self.all():
+                if context.interpreter and context.interpreter.has_ended():
+                    self.end(context, cause)
 
     def end(self, context: Context, cause: str) -> None:
+        """Kills a context's interpreter, and keeps the cause for its next reply."""
+        if context.interpreter:
+            self.kill(context)
+            context.loss = context.loss or cause
+
+    def kill(self, context: Context) -> None:
         """Kills a context's interpreter, and all that it has started."""
-        if interpreter := context.interpreter:
-            interpreter.kill()
-            self._background.set_unread(interpreter.outputs.readers, False)
-            interpreter.close()
-            context.interpreter, context.loss = None, context.loss or cause
+        with self._ending:
+            if interpreter := context.interpreter:
+                try:
+                    interpreter.kill()
+                finally:
+                    self._background.set_unread(interpreter.outputs.readers, False)
+                    interpreter.close()
+                    context.interpreter = None
 
     def close(self) -> None:
         """Closes the descriptors. The session and the background thread must have ended."""

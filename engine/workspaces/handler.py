@@ -121,11 +121,7 @@ class RequestHandler:
             case messages.ListContexts():
                 return [context.info for context in workspace.contexts.all()]
             case messages.EndContext():
-                with workspace.between_calls():
-                    workspace.contexts.remove(
-                        workspace.contexts.find(request.context), restart=request.restart
-                    )
-                return None
+                return workspace.end_context(request.context, restart=request.restart)
             case (
                 messages.Feed()
                 | messages.Interrupt()

@@ -245,6 +245,17 @@ class Workspace:
             return
         result.message = "; ".join(filter(None, [result.message, told]))
 
+    def end_context(self, context_id: str, *, restart: bool) -> None:
+        """Restarts or removes a context. Code that runs in it is killed, and any other call goes on."""
+        with self._turns:
+            context, call = self.contexts.detach(context_id, restart=restart), self.call
+            if call and call.options.code is not None and call.request.context == context_id:
+                context.loss = f"its context was {'restarted' if restart else 'removed'}"
+                call.abort()
+                self._turns.wait_for(lambda: self.call is not call)
+        self.contexts.kill(context)
+        self.background.wake()
+
     @contextlib.contextmanager
     def between_calls(self) -> Iterator[None]:
         """Holds calls and new processes off for the length of a `with` block. Refuses if one is running."""

@@ -1,6 +1,7 @@
 """E2B's protocol on the wire: tokens, refusals, limits and framing. test_e2b_clients.py has the SDKs."""
 
 import base64
+import contextlib
 import io
 import json
 import queue
@@ -71,8 +72,8 @@ class Sandbox:
         pieces = (each.get("event", {}).get("data", {}) for each in self.start(command))
         return b"".join(base64.b64decode(piece.get("stdout", "")) for piece in pieces).decode()
 
-    def execute(self, code):
-        reply = self.ask("POST", "/execute", json={"code": code})
+    def execute(self, code, **more):
+        reply = self.ask("POST", "/execute", json={"code": code, **more})
         assert reply.content.isascii()
         return [json.loads(line) for line in reply.text.splitlines()]
 
@@ -213,6 +214,64 @@ def test_a_snapshots_name_never_starts_other_files(host, sandbox):
 def test_a_refusal_of_code_is_also_in_the_status_line(sandbox):
     reply = sandbox.ask("POST", "/contexts", json={"language": "é\r\nA: b"})
     assert reply.status_code == 501 and "a context for '?\\r\\nA: b'" in reply.reason_phrase
+
+
+def test_a_json_form_arrives_with_null_for_a_number_that_json_lacks(sandbox):
+    for form in ("[float('inf'), float('nan'), 0.5]", "'[1e999, NaN, 0.5]'"):
+        events = sandbox.execute(f"class A: _repr_json_ = lambda self: {form}\nA()")
+
+        assert events[1]["json"] == [None, None, 0.5]
+
+
+def began(sandbox):
+    return sandbox.ask("GET", "/files", params={"path": "/tmp/began"}).is_success
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "told"), [("POST", "/restart", "restarted"), ("DELETE", "", "removed")]
+)
+def test_ending_a_context_ends_its_hung_call(sandbox, method, path, told):
+    context = sandbox.ask("POST", "/contexts", json={}).json()["id"]
+    hang = (
+        "import os, signal; signal.signal(signal.SIGINT, signal.SIG_IGN)\n"
+        "x = os.system('sleep 900 & echo $! >/tmp/child; touch /tmp/began'); signal.pause()"
+    )
+    sandbox.execute("x = 'kept'")
+    with ThreadPoolExecutor() as threads, contextlib.ExitStack() as stack:
+        stack.callback(sandbox.control, "DELETE")
+        hung = threads.submit(sandbox.execute, hang, context_id=context)
+        wait_until(lambda: began(sandbox))
+        waiting = threads.submit(sandbox.execute, "x")
+
+        assert sandbox.ask(method, f"/contexts/{context}{path}").status_code == 200
+
+        (error,) = (event for event in hung.result() if event["type"] == "error")
+        assert f"the variables are lost (its context was {told})" in error["value"]
+        assert waiting.result()[1]["text"] == "kept"
+        assert sandbox.output("kill -0 $(cat /tmp/child) || echo gone") == "gone\n"
+        after = sandbox.ask("POST", "/execute", json={"code": "x", "context_id": context})
+        assert ("NameError" if path else "there is no context") in after.text
+        assert "variables are lost" not in after.text
+
+
+@pytest.mark.parametrize("language", ["python", "bash"])
+def test_restarting_a_context_leaves_any_other_call_running(sandbox, language):
+    other = sandbox.ask("POST", "/contexts", json={}).json()["id"] if language == "python" else ""
+    wait = "touch /tmp/began; until [ -e /tmp/go ]; do sleep 0.01; done; echo done"
+    asked = (
+        {"code": f"!{wait}", "context_id": other} if other else {"code": wait, "language": "bash"}
+    )
+    sandbox.execute("x = 1")
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(sandbox.execute, **asked)
+        wait_until(lambda: began(sandbox))
+
+        restarted = sandbox.ask("POST", "/contexts/python/restart")
+
+        sandbox.output("touch /tmp/go")
+    assert restarted.status_code == 200 and running.result()[0]["text"] == "done\n"
+    assert "error" not in [event["type"] for event in running.result()]
+    assert sandbox.execute("x")[1]["name"] == "NameError"
 
 
 def test_a_command_is_killed_at_its_timeout(sandbox):
