@@ -125,9 +125,10 @@ def _checked(
 def unpack(files: Files, source: IO[bytes], folder: str, most_bytes: int | None = None) -> None:
     """Unpacks a zip, or a tar that may be compressed, in a folder."""
     space, folder = files.space(f"{folder}/"), files.absolute(folder).rstrip("/")
-    most_bytes = space.free_bytes if most_bytes is None else most_bytes
+    most_bytes = files.quota_left_bytes(space) if most_bytes is None else most_bytes
     try:
         members = _checked(_members(source), most_bytes, 2 * space.most_files, files)
+        files.check_host_room("the archive's files", sum(m.size_bytes for m in members), space)
         files.make_folder(folder or "/")
         for member in members:
             _write(files, f"{folder}/{member.name}", member)

@@ -8,10 +8,10 @@ import errno
 import os
 import posixpath
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO, BinaryIO
 
-from nsjudge.errors import Conflict, InvalidInput, NotFound, TooLarge
+from nsjudge.errors import Conflict, InvalidInput, NotFound, TooLarge, Unavailable
 from nsjudge.records.results import timestamp
 from nsjudge.records.workspaces import FileChange, FileInfo
 from nsjudge.sandbox import HOME, WORK, FileStatus, Space
@@ -20,6 +20,7 @@ from nsjudge.workspaces.session import Session
 MOST_ENTRIES = 1_000_000
 MOST_NAMES_MB = 128
 _COPY_BYTES = 1 << 20
+_FULL_DISK_BYTES = 1 << 20
 
 
 def as_text(path: str) -> str:
@@ -37,6 +38,27 @@ def size_of(file: IO[bytes]) -> int:
 def is_real_folder(status: FileStatus) -> bool:
     """False for a link to a folder."""
     return status.is_folder and status.link_target is None
+
+
+class HostDiskFull(Unavailable):
+    """The host has no room for what the workspace's quota allows."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"the host's disk is too full for {what}", "host_disk_full")
+
+
+def is_out_of_room(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def is_disk_full(folder: Path) -> bool:
+    """True if the disk of a folder of the host's may refuse any write."""
+    try:
+        space = os.statvfs(folder)
+    except OSError:
+        return False
+    has_no_inodes = space.f_files > 0 and not space.f_favail
+    return has_no_inodes or space.f_bavail * space.f_frsize < _FULL_DISK_BYTES
 
 
 class Files:
@@ -83,11 +105,8 @@ class Files:
 
     def _explain(self, error: OSError, path: str, is_new: bool) -> Exception:
         name = self.named(path)
-        if error.errno in (errno.ENOSPC, errno.EFBIG):
-            if is_new and (space := self.space(path)).free_files == 0:
-                problem = f"{name} would pass the limit of {space.most_files} files and folders"
-                return TooLarge(problem, "quota_exceeded")
-            return self.over_quota(name)
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return self._no_room(error, path, is_new)
         if error.errno in (errno.EACCES, errno.EPERM):
             return Conflict(f"the permissions of {name}, or of a folder above it, forbid that")
         if error.errno in (errno.EROFS, errno.EBUSY):
@@ -104,10 +123,34 @@ class Files:
             return Conflict(f"{name}: {error.strerror}")
         return error
 
+    def _no_room(self, error: OSError, path: str, is_new: bool) -> Exception:
+        name, space = self.named(path), self.space(path)
+        # No file system holds a workspace to a quota on disk, so EDQUOT is of the host's own user.
+        if error.errno == errno.EDQUOT or (is_out_of_room(error) and self._is_host_short(space)):
+            return HostDiskFull(name)
+        if is_new and space.free_files == 0:
+            problem = f"{name} would pass the limit of {space.most_files} files and folders"
+            return TooLarge(problem, "quota_exceeded")
+        return self.over_quota(name)
+
     def space(self, path: str = WORK) -> Space:
         """Says how much room there is where a path lies."""
         with self._session.held() as box:
             return box.files.space("/tmp" if self.absolute(path).startswith("/tmp/") else WORK)
+
+    def quota_left_bytes(self, space: Space) -> int:
+        """Returns what the quota leaves, whether or not the host has that much."""
+        with self._session.held() as box:
+            uses_disk = box.spec.uses_disk
+        return max(self.quota_bytes - space.used_bytes, 0) if uses_disk else space.free_bytes
+
+    def _is_host_short(self, space: Space) -> bool:
+        return space.free_bytes < self.quota_left_bytes(space)
+
+    def check_host_room(self, what: str, size_bytes: int, space: Space) -> None:
+        """Refuses what the host's disk has no room for."""
+        if size_bytes > space.free_bytes and self._is_host_short(space):
+            raise HostDiskFull(what)
 
     def status(self, path: str, *, follow: bool = True) -> FileStatus:
         """Describes a file or a folder, and without `follow` also a link."""
@@ -163,8 +206,9 @@ class Files:
         space, freed_bytes = self.space(path), 0
         with contextlib.suppress(InvalidInput):
             freed_bytes = self.status(path).stored_bytes
-        if size_bytes > space.free_bytes + freed_bytes:
+        if size_bytes - freed_bytes > self.quota_left_bytes(space):
             raise self.over_quota(self.named(path))
+        self.check_host_room(self.named(path), size_bytes - freed_bytes, space)
 
     def write(self, path: str, source: IO[bytes], size_bytes: int) -> None:
         """Copies that much from `source`, and makes the folders on the way. A file keeps its mode."""

@@ -21,6 +21,7 @@ from nsjudge.workspaces import messages, snapshots, transfers
 from nsjudge.workspaces.audit import Audit
 from nsjudge.workspaces.call import Call
 from nsjudge.workspaces.channel import Channel, ChannelBroken
+from nsjudge.workspaces.files import HostDiskFull, is_out_of_room
 from nsjudge.workspaces.live import LiveWorkspaces
 from nsjudge.workspaces.messages import Described, Done, Failed
 from nsjudge.workspaces.output_log import Reader
@@ -221,6 +222,10 @@ def _running_call(workspace: Workspace) -> Call:
 
 
 def _explained(error: Exception) -> NsjudgeError:
+    if is_out_of_room(error):
+        error = HostDiskFull("the request")
+    if isinstance(error, HostDiskFull):
+        log.warning("the disk of cache_dir is full", error=error.message)
     if isinstance(error, SandboxError | OSError):
         log.error("the sandbox failed", error=str(error))
         return Unavailable(f"the workspace's host failed: {error}", "sandbox_error")

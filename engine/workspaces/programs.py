@@ -26,7 +26,7 @@ from nsjudge.sandbox import WORK, FileStatus
 from nsjudge.workspaces import template
 from nsjudge.workspaces.call import Call, ProcessTask
 from nsjudge.workspaces.changes import Changes
-from nsjudge.workspaces.files import Files, size_of
+from nsjudge.workspaces.files import Files, HostDiskFull, size_of
 from nsjudge.workspaces.kit import HARNESS
 from nsjudge.workspaces.session import Session
 from nsjudge.workspaces.streams import Outputs
@@ -154,8 +154,10 @@ class Programs:
                 files.remove(copies.relative(status.path))
         try:
             _copy(copies, made, files)
-        except TooLarge as error:
-            if result.verdict == Verdict.COMPLETED:
+        except (TooLarge, HostDiskFull) as error:
+            if isinstance(error, HostDiskFull):
+                result.verdict, result.score = Verdict.JUDGE_ERROR, None
+            elif result.verdict == Verdict.COMPLETED:
                 result.verdict = Verdict.OUTPUT_LIMIT_EXCEEDED
             lost = f"not all of its files were kept: {error.message}"
             result.message = "; ".join(filter(None, [result.message, lost]))

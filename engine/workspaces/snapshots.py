@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from nsjudge.sandbox import WORK
 from nsjudge.workspaces import archives
+from nsjudge.workspaces.files import HostDiskFull, is_out_of_room
 from nsjudge.workspaces.workspace import Workspace
 
 _FOLDERS = (WORK, "/tmp")
@@ -17,7 +18,12 @@ def pack(workspace: Workspace, target: BinaryIO) -> None:
         session.pause()
         if workspace.template.image:
             with files.explained("the workspace's changes"), session.held() as box:
-                box.pack_changes(target)
+                try:
+                    box.pack_changes(target)
+                except OSError as error:
+                    if is_out_of_room(error):  # The target is a file of the host's.
+                        raise HostDiskFull("the snapshot") from None
+                    raise
         else:
             # The limits are those of the workspace that will unpack it.
             shares = [_FOLDERS] if workspace.template.spec.uses_disk else [[f] for f in _FOLDERS]

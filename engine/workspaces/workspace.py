@@ -18,7 +18,7 @@ from nsjudge.workspaces.call import GRACE_SECONDS, URGENT, Call, ProcessTask, ov
 from nsjudge.workspaces.changes import Changes
 from nsjudge.workspaces.channel import Channel
 from nsjudge.workspaces.contexts import Context, Contexts
-from nsjudge.workspaces.files import Files, as_text
+from nsjudge.workspaces.files import Files, as_text, is_disk_full
 from nsjudge.workspaces.kit import HELPER
 from nsjudge.workspaces.messages import Blueprint, Done, Execute
 from nsjudge.workspaces.output_log import Reader
@@ -170,6 +170,7 @@ class Workspace:
                     result = self._run_here(call, context, folder)
             if not request.is_notebook:
                 self._report_files(result)
+            self._report_full_disk(result)
             self._report_variables(result, context)
             return result
 
@@ -230,6 +231,13 @@ class Workspace:
             as_text(self.files.relative(s.path)) for s in gone[:MOST_LISTED_FILES]
         ]
         result.truncated |= max(len(made), len(gone)) > MOST_LISTED_FILES
+
+    def _report_full_disk(self, result: CallResult) -> None:
+        """A disk that is full already does not fill, so nothing stops a call whose writes fail."""
+        has_failed = result.verdict == Verdict.RUNTIME_ERROR and not result.interrupted
+        if has_failed and self.template.spec.uses_disk and is_disk_full(self._settings.cache_path):
+            result.verdict, result.score = Verdict.JUDGE_ERROR, None
+            result.message = "; ".join(filter(None, ["the host's disk is full", result.message]))
 
     def _report_variables(self, result: CallResult, context: Context) -> None:
         with self._in_charge:

@@ -46,6 +46,12 @@ class Disk:
         space = os.statvfs(self.folder)
         return space.f_bavail * space.f_frsize, space.f_favail
 
+    def _host_room_bytes(self) -> int:
+        """A disk that takes no more files has no room. Btrfs does not count them."""
+        space = os.statvfs(self.folder)
+        has_no_inodes = space.f_files > 0 and not space.f_favail
+        return 0 if has_no_inodes else space.f_bavail * space.f_frsize - _RESERVE_BYTES
+
     def _count(self, unit: str) -> int:
         """Files may go while they are counted, so `du` may complain and still give its sum."""
         words = workdir.as_owner("du", "-sx", unit, str(self.folder)).stdout.split()
@@ -93,14 +99,17 @@ class Disk:
         return "host" if is_filling else None
 
     def space(self) -> Space:
-        """Returns the room that is left. It is exact once that is less than half."""
+        """Returns the room that is left. It is exact once that is less than half.
+
+        If `free_bytes` is less than the quota leaves after `used_bytes`, the host's disk is short.
+        """
         taken_bytes = max(self._free_bytes - self._free()[0], 0)
         if self._used_bytes + taken_bytes > self._most_bytes / 2:
             self._measure()
             taken_bytes = 0
         used_bytes = self._used_bytes + taken_bytes
         return Space(
-            max(min(self._most_bytes - used_bytes, self._free()[0] - _RESERVE_BYTES), 0),
+            max(min(self._most_bytes - used_bytes, self._host_room_bytes()), 0),
             max(self._most_files - self._used_files, 0),
             self._most_files,
             used_bytes,
