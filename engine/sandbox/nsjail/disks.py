@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from nsjudge import workdir
-from nsjudge.errors import SandboxError
+from nsjudge.errors import Conflict, SandboxError
 from nsjudge.sandbox.files import Space
 from nsjudge.sandbox.nsjail.launch import Identity
 from nsjudge.sandbox.spec import BoxSpec
@@ -45,6 +45,12 @@ class Disk:
     def _free(self) -> tuple[int, int]:
         space = os.statvfs(self.folder)
         return space.f_bavail * space.f_frsize, space.f_favail
+
+    def _host_room_bytes(self) -> int:
+        """A disk that takes no more files has no room. Btrfs does not count them."""
+        space = os.statvfs(self.folder)
+        has_no_inodes = space.f_files > 0 and not space.f_favail
+        return 0 if has_no_inodes else space.f_bavail * space.f_frsize - _RESERVE_BYTES
 
     def _count(self, unit: str) -> int:
         """Files may go while they are counted, so `du` may complain and still give its sum."""
@@ -93,14 +99,17 @@ class Disk:
         return "host" if is_filling else None
 
     def space(self) -> Space:
-        """Returns the room that is left. It is exact once that is less than half."""
+        """Returns the room that is left. It is exact once that is less than half.
+
+        If `free_bytes` is less than the quota leaves after `used_bytes`, the host's disk is short.
+        """
         taken_bytes = max(self._free_bytes - self._free()[0], 0)
         if self._used_bytes + taken_bytes > self._most_bytes / 2:
             self._measure()
             taken_bytes = 0
         used_bytes = self._used_bytes + taken_bytes
         return Space(
-            max(min(self._most_bytes - used_bytes, self._free()[0] - _RESERVE_BYTES), 0),
+            max(min(self._most_bytes - used_bytes, self._host_room_bytes()), 0),
             max(self._most_files - self._used_files, 0),
             self._most_files,
             used_bytes,
@@ -115,6 +124,12 @@ class Disk:
             sys.executable, "-IS", str(script), str(changes), str(most_bytes), stdout=target
         )
         target.seek(0, os.SEEK_END)
+        if done.returncode == errno.EILSEQ and done.stderr:
+            path = done.stderr.decode(errors="replace")[-300:]
+            raise Conflict(
+                f"a snapshot of an image cannot hold {path!r}, since a name that starts with "
+                "'.wh.' marks a deleted file there; rename or delete it"
+            )
         if done.returncode in errno.errorcode and not done.stderr:
             raise OSError(done.returncode, os.strerror(done.returncode))
         if done.returncode:
