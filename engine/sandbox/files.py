@@ -120,8 +120,8 @@ class BoxFiles(ABC):
         """Removes a file, or a folder with all that it holds."""
 
     @abstractmethod
-    def space(self, folder: str = "") -> Space:
-        """Says how much more a folder takes."""
+    def space(self, folder: str = "", wanted_bytes: int = 0) -> Space:
+        """Says how much more a folder takes. Beyond `wanted_bytes` that may be an estimate."""
 
     def put(self, path: str, content: bytes | Path, *, executable: bool = False) -> None:
         """Writes a whole file. A back end may report a failure only when a command starts."""

@@ -124,7 +124,7 @@ def _checked(
 
 def unpack(files: Files, source: IO[bytes], folder: str, most_bytes: int | None = None) -> None:
     """Unpacks a zip, or a tar that may be compressed, in a folder."""
-    space, folder = files.space(f"{folder}/"), files.absolute(folder).rstrip("/")
+    space, folder = files.space(f"{folder}/", files.quota_bytes), files.absolute(folder).rstrip("/")
     most_bytes = files.quota_left_bytes(space) if most_bytes is None else most_bytes
     try:
         members = _checked(_members(source), most_bytes, 2 * space.most_files, files)

@@ -133,10 +133,11 @@ class Files:
             return TooLarge(problem, "quota_exceeded")
         return self.over_quota(name)
 
-    def space(self, path: str = WORK) -> Space:
+    def space(self, path: str = WORK, wanted_bytes: int = 0) -> Space:
         """Says how much room there is where a path lies."""
+        folder = "/tmp" if self.absolute(path).startswith("/tmp/") else WORK
         with self._session.held() as box:
-            return box.files.space("/tmp" if self.absolute(path).startswith("/tmp/") else WORK)
+            return box.files.space(folder, wanted_bytes)
 
     def quota_left_bytes(self, space: Space) -> int:
         """Returns what the quota leaves, whether or not the host has that much."""
@@ -203,7 +204,7 @@ class Files:
 
     def check_room(self, path: str, size_bytes: int) -> None:
         """Refuses a file that would not fit, before the one that it replaces is touched."""
-        space, freed_bytes = self.space(path), 0
+        space, freed_bytes = self.space(path, size_bytes), 0
         with contextlib.suppress(InvalidInput):
             freed_bytes = self.status(path).stored_bytes
         if size_bytes - freed_bytes > self.quota_left_bytes(space):

@@ -81,7 +81,7 @@ class FakeFiles(BoxFiles):
     def remove(self, path):
         del self.work[path]
 
-    def space(self, folder=""):
+    def space(self, folder="", wanted_bytes=0):
         return Space(1 << 30, 1000, 1000)
 
     def _only_for_workspaces(self, *arguments):

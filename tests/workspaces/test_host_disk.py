@@ -98,3 +98,10 @@ def test_a_disk_that_is_really_full(tmp_path, lacking):
         for filler in fillers.iterdir():
             filler.unlink()
         assert workspace.command("echo text >/made; false").verdict == "runtime_error"
+
+
+def test_what_a_neighbour_writes_does_not_keep_out_a_file_that_fits(local):
+    with local.workspace(disk_mb=16) as workspace, local.workspace(disk_mb=16) as neighbour:
+        assert neighbour.command("head -c 7M /dev/zero >file; sync file").verdict == "completed"
+
+        assert workspace.files.write("file", bytes(12 << 20)).size_bytes == 12 << 20

@@ -116,8 +116,8 @@ class GuestFiles(JailFiles):
         self._connection.untouched = False
         self._held(path, OpenMode.MAKE_FOLDER).close()
 
-    def space(self, folder: str = "") -> Space:
-        space = super().space(folder)
+    def space(self, folder: str = "", wanted_bytes: int = 0) -> Space:
+        space = super().space(folder, wanted_bytes)
         if space.most_files:
             return space
         # gVisor does not count files. Each takes some of the box's memory.

@@ -98,13 +98,13 @@ class Disk:
         is_filling = self._latest_free_bytes < min(before_bytes - _LEAST_ROOM_BYTES, _RESERVE_BYTES)
         return "host" if is_filling else None
 
-    def space(self) -> Space:
-        """Returns the room that is left. It is exact once that is less than half.
+    def space(self, wanted_bytes: int = 0) -> Space:
+        """Returns the room that is left. It is exact once `wanted_bytes` would leave less than half.
 
         If `free_bytes` is less than the quota leaves after `used_bytes`, the host's disk is short.
         """
         taken_bytes = max(self._free_bytes - self._free()[0], 0)
-        if self._used_bytes + taken_bytes > self._most_bytes / 2:
+        if self._used_bytes + taken_bytes + wanted_bytes > self._most_bytes / 2:
             self._measure()
             taken_bytes = 0
         used_bytes = self._used_bytes + taken_bytes

@@ -184,7 +184,7 @@ class JailFiles(BoxFiles):
                 events.append(FileEvent(watch, name, kind, bool(mask & _IS_FOLDER)))
         return events
 
-    def space(self, folder: str = "") -> Space:
+    def space(self, folder: str = "", wanted_bytes: int = 0) -> Space:
         if self._disk:
-            return self._disk.space()
+            return self._disk.space(wanted_bytes)
         return Space(*self._connection.ask(Operation.SPACE, folder).figures(protocol.SPACE))

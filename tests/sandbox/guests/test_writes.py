@@ -25,7 +25,8 @@ int main(void) {
     for (long at = 0; at < size; at += piece) {
         long wanted = size - at < piece ? size - at : piece, result = 1, own_fd = fd, count = wanted;
         char *start = text + at;
-        __asm__ volatile("syscall" : "+a"(result), "+D"(own_fd), "+S"(start), "+d"(count) : : "rcx", "r11", "memory");
+        __asm__ volatile("syscall" : "+a"(result), "+D"(own_fd), "+S"(start), "+d"(count)
+                         : : "rcx", "r11", "memory");
         if (result != wanted || own_fd != fd || start != text + at || count != wanted) return 1;
     }
 }
