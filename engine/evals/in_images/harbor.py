@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from nsjudge import diskcache
-from nsjudge.errors import InvalidInput, NotFound
+from nsjudge.errors import InvalidInput, NotFound, TooLarge
 from nsjudge.evals.files import invalid_record
 from nsjudge.evals.in_images.harbor_config import Healthcheck, read_config, with_defaults
 from nsjudge.evals.in_images.task import (
@@ -203,14 +203,14 @@ def _read_reward(trial: Trial) -> float:
     """Raises ValueError with the rest of a sentence about the verifier."""
     for path in _REWARD_FILES:
         try:
-            size_bytes = trial.files.describe(path).size_bytes
+            content = trial.files.read(path, most_bytes=_MOST_REWARD_BYTES)
+        except TooLarge:
+            raise ValueError(f"wrote more than {_MOST_REWARD_BYTES >> 10} kB to {path}") from None
         except NotFound as error:
             if error.code != "file_not_found":
                 raise
             continue
-        if size_bytes > _MOST_REWARD_BYTES:
-            raise ValueError(f"wrote more than {_MOST_REWARD_BYTES >> 10} kB to {path}")
-        return parse_reward(trial.files.read(path).decode(errors="replace"), path)
+        return parse_reward(content.decode(errors="replace"), path)
     raise ValueError("wrote no reward")
 
 

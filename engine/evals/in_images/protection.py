@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from nsjudge.errors import InvalidInput
+from nsjudge.errors import InvalidInput, TooLarge
 from nsjudge.evals.in_images.task import Trial, last_words
 
 _PATCHED = re.compile(
@@ -17,6 +17,8 @@ _HOOKS = re.compile(
     r"|pyproject\.toml|(jest|vitest|karma)\.conf(ig)?\.\w+|\.mocharc\.\w+|\.rspec|phpunit\.xml.*"
 )
 _LIST_FILE = "/tmp/.nsjudge-paths"
+# Enough for a million paths, since untracked folders such as node_modules are listed too.
+_MOST_LIST_BYTES = 128 << 20
 _INDEX, _INDEX_PATH = "/tmp/.nsjudge-index", "rev-parse --git-path index"
 _GIT = "git -c safe.directory='*'"
 _OUR_GIT = f"env GIT_INDEX_FILE={_INDEX} {_GIT}"
@@ -70,7 +72,8 @@ class Repository:
             self._untracked = self._paths("ls-files --others")
             self._for_each(self._of_tests(self._untracked), f"{_OUR_GIT} update-index --add")
         except ValueError as error:
-            raise InvalidInput(f"the image has no Git repository in {folder}: {error}") from None
+            problem = f"the image has no usable Git repository in {folder}: {error}"
+            raise InvalidInput(problem) from None
 
     def _run(self, script: str) -> None:
         done = self._trial.chore(script, self._folder)
@@ -79,7 +82,11 @@ class Repository:
 
     def _paths(self, command: str) -> set[bytes]:
         self._run(f"{_OUR_GIT} {command} -z > {_LIST_FILE}")
-        return set(filter(None, self._trial.files.read(_LIST_FILE).split(b"\0")))
+        try:
+            listed = self._trial.files.read(_LIST_FILE, most_bytes=_MOST_LIST_BYTES)
+        except TooLarge:
+            raise ValueError(f"its files' names take over {_MOST_LIST_BYTES >> 20} MB") from None
+        return set(filter(None, listed.split(b"\0")))
 
     def _for_each(self, paths: set[bytes], command: str) -> None:
         if paths:

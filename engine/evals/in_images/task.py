@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from nsjudge.errors import SandboxError
+from nsjudge.errors import SandboxError, TooLarge
 from nsjudge.evals.files import Record
 from nsjudge.evals.task import Outcome
 from nsjudge.records import Verdict
@@ -72,8 +72,10 @@ class Trial:
         marked = f"{{ {script}; printf '\\n{mark}\\n'; }} 2>&1"
         kept = f"sed -n '/^{mark}$/q; p' | head -c {most_bytes + 1} >{_LOG_FILE}"
         result = self._call(f"{marked} | {kept}", self._wall_seconds or seconds, folder, None)
-        is_long = self.files.describe(_LOG_FILE).size_bytes > most_bytes
-        log = None if is_long else self.files.read(_LOG_FILE).decode(errors="replace")
+        try:
+            log = self.files.read(_LOG_FILE, most_bytes=most_bytes).decode(errors="replace")
+        except TooLarge:
+            log = None
         self.log.append(f"$ {script}\n{log or ''}")
         return result, log
 

@@ -156,6 +156,21 @@ def test_a_full_disk_of_the_host_stops_the_run(tasks, monkeypatch):
         grade_in_images(HarborTask, [samples], [tasks], [], load_settings(), **options)
 
 
+@pytest.mark.parametrize(
+    "is_remote",
+    [False, pytest.param(True, marks=pytest.mark.extended)],
+    ids=["here", "on a server"],
+)
+def test_a_reward_behind_a_link_is_bounded_too(tasks, request, is_remote):
+    script = f"#!/bin/bash\nprintf '%70000s' 1 >/long; ln -s /long {REWARD}.txt\n"
+    write_task(tasks / "greeting", {"tests/test.sh": script})
+    where = ["--url", request.getfixturevalue("server").url] if is_remote else []
+
+    _, (line,) = grade(tasks, "--references", "--tasks", "greeting", "--wall-seconds", 60, *where)
+
+    assert line["verdict"] == "runtime_error" and "wrote more than 64 kB" in line["message"]
+
+
 def test_a_fault_of_the_task_is_not_the_samples(tasks):
     write_task(tasks / "greeting", {"task.toml": '[verifier.env]\n"A=B" = ""'})
 

@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from nsjudge.errors import InvalidInput
+from nsjudge.evals.in_images import protection, task
 from nsjudge.evals.in_images.harbor import HarborTask
-from nsjudge.evals.in_images.protection import Protected
+from nsjudge.evals.in_images.hosts import open_host
+from nsjudge.evals.in_images.protection import Protected, Repository
 from nsjudge.evals.in_images.swe_bench import SweBenchTask
 from nsjudge.evals.in_images.workload import ImageWorkload
 from nsjudge.images.adding import Changes, Librarian
@@ -291,6 +293,38 @@ def test_a_malformed_instance_is_refused_with_its_line(tmp_path, changes, cause)
 
     with pytest.raises(InvalidInput, match=f"line 1: {cause}"):
         list(SweBenchTask.read(path))
+
+
+@pytest.fixture
+def trial(repository):
+    with open_host(load_settings(), None) as host, host.workspace(image=IMAGE) as workspace:
+        yield task.Trial(workspace, None)
+
+
+@pytest.mark.extended
+def test_a_log_is_bounded_even_if_a_link_takes_its_place(trial, monkeypatch):
+    monkeypatch.setattr(task, "MOST_LOG_MB", 1)
+    printing = "head -c 2000000 /dev/zero"
+    # The pipe's far end opens the log while the script is already running.
+    linking = f"until [ -e {task._LOG_FILE} ]; do :; done; ln -sf /long {task._LOG_FILE}"
+    scripts = [f"{printing} >/long; {linking}", printing, "echo short"]
+
+    logs = [trial.run_for_log(script, 60, "/")[1] for script in scripts]
+
+    assert [log and len(log) for log in logs] == [None, None, len("short\n\n")]
+
+
+@pytest.mark.extended
+def test_too_many_files_are_the_fault_of_whoever_made_them(trial, monkeypatch):
+    monkeypatch.setattr(protection, "_MOST_LIST_BYTES", 1000)
+    protected = Protected("", "", [])
+    checkout = Repository(trial, "/testbed", protected)
+    trial.chore("touch file-{1..200}", "/testbed")
+
+    with pytest.raises(ValueError, match="names take over"):
+        checkout.undo()
+    with pytest.raises(InvalidInput, match=r"no usable Git repository .* names take over"):
+        Repository(trial, "/testbed", protected)
 
 
 def test_what_belongs_to_the_tests_follows_from_the_instance():
