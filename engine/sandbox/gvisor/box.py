@@ -13,6 +13,9 @@ from nsjudge.sandbox.nsjail import protocol
 from nsjudge.sandbox.nsjail.protocol import Operation
 from nsjudge.sandbox.spec import BoxSpec, RunLimits
 
+# gVisor copies 2 MB at a time, so every fork already pays for this much of the fork server.
+_COPIED_BY_A_FORK_BYTES = 6 << 20
+
 
 class _Gvisor(Guest):
     name = "gvisor"
@@ -40,7 +43,8 @@ class GvisorBox(GuestBox):
     def wait_ready(self) -> None:
         super().wait_ready()
         # gVisor's figure for the fork server includes the files that it has mapped.
-        self._fork_server_bytes = min(self._fork_server_bytes, self._memory.when_new.shared_bytes)
+        held_bytes = min(self._fork_server_bytes, self._memory.when_new.shared_bytes)
+        self._fork_server_bytes = max(held_bytes - _COPIED_BY_A_FORK_BYTES, 0)
 
     def share_limits(self, limits: RunLimits) -> None:
         super().share_limits(limits)

@@ -62,6 +62,7 @@ def on_gvisor(tmp_path_factory):
     [
         ("gvisor", "execution/test_matrix.py", "not pypy and not python2 and not wasm"),
         ("gvisor", "judging/kinds/test_interactive.py", "first_decides or too_slow"),
+        ("gvisor", "execution/test_warm_python.py", "memory_limit_is_the_same"),
         ("gvisor", "workspaces/test_streams.py", "slow_reader or input or both_streams"),
         ("gvisor", "workspaces/test_files.py", "moved_linked"),
         ("gvisor", "workspaces/test_agents.py", "mends_a_web_server"),
