@@ -144,7 +144,7 @@ def test_an_interrupted_run_ends_its_jails_and_resumes(tasks, tmp_path):
 def test_a_full_disk_of_the_host_stops_the_run(tasks, monkeypatch):
     """Any disk that is filling counts as nearly full here, but uploads still fit."""
     monkeypatch.setattr(disks, "_RESERVE_BYTES", 1 << 60)
-    monkeypatch.setattr(disks.Disk, "space", lambda self: Space(1 << 30, 1000, 1000, 0))
+    monkeypatch.setattr(disks.Disk, "space", lambda *_: Space(1 << 30, 1000, 1000, 0))
     monkeypatch.setattr(grading, "_PAUSES_SECONDS", ())
     script = "while :; do head -c 4000000 /dev/zero >>/big; sleep 0.05; done"
     samples = write_samples(tasks, [("greeting", script)])
