@@ -71,8 +71,9 @@ class Transport:
         also_fine: int | None = None,
         repeatable: bool = True,
         timeout: httpx.Timeout = _TIMEOUT,
+        whole: bool = False,
     ) -> Iterator[httpx.Response]:
-        """Sends a request, and gives the response before its body is read.
+        """Sends a request, and gives the response before its body is read, unless it is wanted `whole`.
 
         A request that is not `repeatable` is sent again only after a 429, which did nothing.
         """
@@ -85,6 +86,9 @@ class Transport:
             )
             try:
                 response = self._send(request, also_fine)
+                if whole:  # A reply that is cut short is as lost as one that never began.
+                    with self._reading(response):
+                        response.read()
                 break
             except errors.Unavailable as error:
                 if not (repeatable or isinstance(error, errors.Overloaded)):
@@ -96,8 +100,13 @@ class Transport:
                 if time.monotonic() + pause_seconds > deadline or not self._has_answered:
                     raise
                 self.pause(pause_seconds)
-        try:
+        with self._reading(response):
             yield response
+
+    @contextlib.contextmanager
+    def _reading(self, response: httpx.Response) -> Iterator[None]:
+        try:
+            yield
         except httpx.HTTPError as error:
             raise errors.Unavailable(f"{self.url}: {error}", "connection_lost") from None
         finally:
@@ -124,8 +133,7 @@ class Transport:
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Sends a request as `stream` does, and reads the whole response."""
-        with self.stream(method, path, **options) as response:
-            response.read()
+        with self.stream(method, path, whole=True, **options) as response:
             return response
 
     def close(self) -> None:
