@@ -18,6 +18,8 @@
 
 #define MAPS_BYTES (1 << 20)
 #define GUARD_BYTES (1ull << 20)
+/* The stack's limit is the memory's, which is measured only roughly. A stack that ends must have passed it. */
+#define SPARE_BYTES (4ull << 20)
 #define MOST_BYTES (64ull << 30)
 #define SYSCALL_THEN_TRAP 0xCC050F
 
@@ -55,7 +57,8 @@ static struct span room_below_stack(pid_t thread)
     if (line == maps || prlimit(thread, RLIMIT_STACK, NULL, &limit) < 0)
         return (struct span){0};
     struct span stack = span_of(line), below = span_of(line_start(maps, line - 1));
-    uint64_t lowest = (stack.end - (limit.rlim_cur < MOST_BYTES ? limit.rlim_cur : MOST_BYTES)) & PAGE_MASK;
+    uint64_t most_bytes = (limit.rlim_cur < MOST_BYTES ? limit.rlim_cur : MOST_BYTES) + SPARE_BYTES;
+    uint64_t lowest = (stack.end - most_bytes) & PAGE_MASK;
     return (struct span){lowest > below.end + GUARD_BYTES ? lowest : below.end + GUARD_BYTES, stack.start};
 }
 

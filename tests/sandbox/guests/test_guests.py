@@ -148,6 +148,15 @@ def test_a_stack_on_gvisor_may_take_all_of_the_memory(on_gvisor):
     assert result.tests[1].verdict == "memory_limit_exceeded"
 
 
+@pytest.mark.parametrize("memory_mb", [32, 128, 160])
+def test_a_stack_that_ends_on_gvisor_has_passed_the_memory_limit(on_gvisor, memory_mb):
+    tests = [{"stdin": "900000"}] * 3
+
+    result = submit(on_gvisor, "c", RECURSION, tests=tests, limits={"memory_mb": memory_mb})
+
+    assert [test.verdict for test in result.tests] == ["memory_limit_exceeded"] * 3
+
+
 def test_memory_that_was_freed_on_gvisor_does_not_add_up(on_gvisor):
     source = "for _ in range(int(input())): len(b'x' * (40 << 20))"
 
