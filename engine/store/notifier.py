@@ -34,12 +34,12 @@ class Notifier:
     @contextlib.contextmanager
     def watching(self, *topics: str) -> Iterator[threading.Event]:
         """Clear the event, read the record, then wait: in that order no change is missed."""
-        self._listener.start()
         changed = threading.Event()
         with self._lock:
             for topic in topics:
                 self._watchers.setdefault(topic, set()).add(changed)
         try:
+            self._listener.start()
             yield changed
         finally:
             with self._lock:
