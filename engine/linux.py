@@ -125,3 +125,10 @@ def sync_file_system(path: Path) -> None:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     finally:
         os.close(fd)
+
+
+def writable_bytes(folder: Path) -> int:
+    """Returns the room on a folder's disk. One that takes no more files has none."""
+    space = os.statvfs(folder)
+    has_no_inodes = space.f_files > 0 and not space.f_favail  # Btrfs does not count them.
+    return 0 if has_no_inodes else space.f_bavail * space.f_frsize

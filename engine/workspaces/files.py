@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, BinaryIO
 
 from nsjudge.errors import Conflict, InvalidInput, NotFound, TooLarge, Unavailable
+from nsjudge.linux import writable_bytes
 from nsjudge.records.results import timestamp
 from nsjudge.records.workspaces import FileChange, FileInfo
 from nsjudge.sandbox import HOME, WORK, FileStatus, Space
@@ -54,11 +55,9 @@ def is_out_of_room(error: Exception) -> bool:
 def is_disk_full(folder: Path) -> bool:
     """True if the disk of a folder of the host's may refuse any write."""
     try:
-        space = os.statvfs(folder)
+        return writable_bytes(folder) < _FULL_DISK_BYTES
     except OSError:
         return False
-    has_no_inodes = space.f_files > 0 and not space.f_favail
-    return has_no_inodes or space.f_bavail * space.f_frsize < _FULL_DISK_BYTES
 
 
 class Files:

@@ -13,6 +13,7 @@ from typing import BinaryIO, Literal
 
 from nsjudge import workdir
 from nsjudge.errors import Conflict, SandboxError
+from nsjudge.linux import writable_bytes
 from nsjudge.sandbox.files import Space
 from nsjudge.sandbox.nsjail.launch import Identity
 from nsjudge.sandbox.spec import BoxSpec
@@ -45,12 +46,6 @@ class Disk:
     def _free(self) -> tuple[int, int]:
         space = os.statvfs(self.folder)
         return space.f_bavail * space.f_frsize, space.f_favail
-
-    def _host_room_bytes(self) -> int:
-        """A disk that takes no more files has no room. Btrfs does not count them."""
-        space = os.statvfs(self.folder)
-        has_no_inodes = space.f_files > 0 and not space.f_favail
-        return 0 if has_no_inodes else space.f_bavail * space.f_frsize - _RESERVE_BYTES
 
     def _count(self, unit: str) -> int:
         """Files may go while they are counted, so `du` may complain and still give its sum."""
@@ -108,8 +103,9 @@ class Disk:
             self._measure()
             taken_bytes = 0
         used_bytes = self._used_bytes + taken_bytes
+        host_room_bytes = writable_bytes(self.folder) - _RESERVE_BYTES
         return Space(
-            max(min(self._most_bytes - used_bytes, self._host_room_bytes()), 0),
+            max(min(self._most_bytes - used_bytes, host_room_bytes), 0),
             max(self._most_files - self._used_files, 0),
             self._most_files,
             used_bytes,
